@@ -15,7 +15,8 @@ from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
 CASES = (10_000, 100_000)
-REPEATS = 3
+# A virtual core can run at half speed for seconds, so a few repeats may all be slow for one reader.
+REPEATS = 15
 FAILING_SHARE = 0.01
 
 
