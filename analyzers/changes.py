@@ -1,6 +1,6 @@
 """Is it this change? Compares a test's failures on two commits, run on the same seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
@@ -23,6 +23,10 @@ class Change(Enum):
     NOT_REPRODUCED = auto()
     # On one side most trials failed in some other way.
     UNUSABLE = auto()
+
+    @property
+    def is_rise(self) -> bool:
+        return self in (Change.BROKEN, Change.WORSE)
 
 
 @dataclass(frozen=True)
@@ -86,10 +90,14 @@ def has_interval(counted: Tally, rerun: RerunResult) -> bool:
     return not (one_input or (rerun.carried_over and counted.failures) or counted.masked)
 
 
-def explains(found: Investigation, fault: Diagnosis) -> bool:
+def explains(
+    found: Investigation,
+    fault: Diagnosis,
+    other_faults_in: Callable[[RerunResult], Sequence[FailureGroup]] = lambda _: (),
+) -> bool:
     """One test can fail in two ways, and the cause of one says nothing of the other."""
     failing = [rerun for rerun in (found.rerun, found.unpinned_rerun) if rerun and rerun.failures]
-    return not failing or any(groups_like(rerun, fault) for rerun in failing)
+    return not failing or any(groups_like(rerun, fault, other_faults_in(rerun)) for rerun in failing)
 
 
 def compare(head: Tally, base: Tally) -> Change:

@@ -1,6 +1,7 @@
 """Telling the fault that CI saw from the test's other faults, so that it borrows no rate or cause."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from sqlite_utils import Database
 
@@ -45,9 +46,7 @@ class Fault:
     def is_subject_of(self, outcome: Outcome) -> bool:
         """Whether its investigation saw this fault, or no failure at all."""
         found = outcome.investigation
-        reruns = (found.rerun, found.unpinned_rerun) if found else ()
-        failing = [rerun for rerun in reruns if rerun and rerun.failures]
-        return not failing or any(self.groups(outcome, rerun) for rerun in failing)
+        return found is None or changes.explains(found, self.diagnosis, partial(self.other_checks, outcome))
 
 
 def fault_of(db: Database, run: Run, sighting: Sighting) -> Fault:

@@ -157,7 +157,7 @@ class Finding:
         if further < 2 or not (measured and measured.tally.failures) or measured.rerun.unpinned:
             return False
         in_ci = Tally(further, max(further, MANY_JOBS))
-        return changes.compare(in_ci, measured.tally) in (Change.BROKEN, Change.WORSE)
+        return changes.compare(in_ci, measured.tally).is_rise
 
     def _compared(self) -> Verdict:
         head, base = self.head, self.base

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlite_utils import Database
 
-from analyzers.changes import Change, compare, tally
+from analyzers.changes import compare, tally
 from analyzers.environments import Onset, onset_in_ci, version_changes
 from bot.findings.finding import Finding, Verdict
 from bot.store import jobs, runs, sightings
@@ -22,8 +22,10 @@ def with_onset(db: Database, finding: Finding) -> Finding:
 
 def _in_ci(db: Database, finding: Finding) -> Onset | None:
     run = finding.run
+    if not run.properties:
+        return None
     failed = sightings.runs_failing(db, run.repository_id, finding.failure.case.full, finding.diagnosis.kind)
-    earlier = runs.properties_until(db, run, CI_RUNS) if run.properties else {}
+    earlier = runs.properties_until(db, run, CI_RUNS)
     return onset_in_ci(run.properties, [(stated, one in failed) for one, stated in earlier.items()])
 
 
@@ -40,7 +42,7 @@ def _on_the_runners(db: Database, finding: Finding) -> Onset | None:
         if (rerun := job.so_far.counted) is None or rerun.pinned:
             continue
         then = tally(rerun, finding.diagnosis)
-        if compare(now.tally, then) in (Change.BROKEN, Change.WORSE):
+        if compare(now.tally, then).is_rise:
             changed = version_changes(job.so_far.versions, now.outcome.versions)
             return Onset(changed, then, now.tally, in_ci=False) if changed else None
     return None

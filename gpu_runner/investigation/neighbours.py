@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 
-from analyzers.changes import Change, Tally, compare
+from analyzers.changes import Tally, compare
 from analyzers.errors import InputError
 from analyzers.fixes.patches import Texts, changed_definitions
 from analyzers.fixes.proof import Neighbours
@@ -93,4 +93,4 @@ def _is_broken(bench: Bench, copy: Scratch, test: str) -> bool:
         return True
     change = compare(Tally(after.failures, after.trials), Tally(before.failures, before.trials))
     # A slow test gives too few trials for significance, and failing them all is then enough.
-    return change in (Change.BROKEN, Change.WORSE) or (after.failures == after.trials and not before.failures)
+    return change.is_rise or (after.failures == after.trials and not before.failures)
