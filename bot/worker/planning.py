@@ -143,15 +143,15 @@ def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
     if pull and job.side == "head" and rerun.failures:
         tested = outcome.tested_commit or job.sha
         bases = [one for one in siblings if one.side == "base" and one.task == "rerun"]
-        if pull.fork:
-            # Its first base was the branch's tip, which may differ from the head by more than this change.
-            commit = _base_commit(context, pull, tested)
+        # A fork's first base was the branch's tip, which may differ from the head by more than this change.
+        commit = _base_commit(context, pull, tested) if pull.fork else None
+        if commit:
             bases = [one for one in bases if one.id > job.id or one.work.source.commit == commit]
         if all(_settles_nothing(one, job, rerun) for one in bases):
             same_each_time = rerun.pinned and rerun.failures == rerun.trials
             add(
                 "base",
-                source=_base_source(context, pull, _base_commit(context, pull, tested)),
+                source=_base_source(context, pull, commit or _base_commit(context, pull, tested)),
                 trials=min(rerun.seeds_tried, PINNED_TRIALS) if same_each_time else rerun.seeds_tried,
             )
 
