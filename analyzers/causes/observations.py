@@ -1,8 +1,9 @@
 """What the `measure` probe saw in one trial. It comes from tested code, so it is validated on arrival."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from analyzers.causes.scopes import Scope
 from analyzers.failures.model import Kind
 
 Dtype = Literal["bfloat16", "float16", "float32", "float64"]
@@ -17,20 +18,6 @@ class Frame(NamedTuple):
 
 # The project's frames that led to a check, innermost first.
 Site = tuple[Frame, ...]
-
-
-@dataclass(frozen=True)
-class Scope:
-    """The variables of one frame, as a failing check saw them."""
-
-    # Values narrower than float64, each with its library.
-    narrow: dict[str, Literal["numpy", "torch", "cupy"]] = field(default_factory=dict)
-    # Variables that hold a dtype: how it is spelled, and its name.
-    dtypes: dict[str, tuple[Literal["str", "numpy", "torch"], str]] = field(default_factory=dict)
-    callee_parameters: tuple[str, ...] = ()
-    callee_takes_any_keyword: bool = False
-    # The functions that it names, each with a parameter whose default may be a sample count.
-    default_counts: tuple[tuple[str, str, int], ...] = ()
 
 
 @dataclass(frozen=True)

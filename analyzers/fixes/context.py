@@ -4,7 +4,8 @@ import re
 
 import libcst as cst
 
-from analyzers.causes.observations import Check, Scope
+from analyzers.causes.observations import Check
+from analyzers.causes.scopes import Scope
 from analyzers.fixes.sides import names_in
 from analyzers.fixes.source import Source, Sources, callee, dotted, find
 

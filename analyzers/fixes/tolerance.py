@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import libcst as cst
 
-from analyzers.causes.observations import Check, Scope
+from analyzers.causes.observations import Check
+from analyzers.causes.scopes import Scope
 from analyzers.failures.labels import format_number
 from analyzers.fixes.bounds import NewBound, round_up
 from analyzers.fixes.calls import argument, keeping_only, spread_keywords, with_argument, with_spread_keywords

@@ -6,7 +6,8 @@ from functools import partial
 
 import libcst as cst
 
-from analyzers.causes.observations import Check, Scope
+from analyzers.causes.observations import Check
+from analyzers.causes.scopes import Scope
 from analyzers.fixes.context import Part, dtype_condition, input_parts, is_draw
 from analyzers.fixes.patches import Texts
 from analyzers.fixes.sides import Sides, names_in, references, written_by

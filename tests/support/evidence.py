@@ -4,7 +4,8 @@ import textwrap
 from dataclasses import replace
 
 from analyzers.causes.margins import shape_of
-from analyzers.causes.observations import Check, Frame, Observation, Scope, SeedStudy
+from analyzers.causes.observations import Check, Frame, Observation, SeedStudy
+from analyzers.causes.scopes import Scope
 from analyzers.failures.model import Kind
 from analyzers.fixes.source import Sources
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..imports import when_imported
-from . import for_cupy, for_numpy, for_random, for_torch
+from ..libraries import cupy, numpy, torch
+from . import for_random
 from .libraries import overlook_libraries
 from .project import ProjectSeeding
 from .seeder import Seeder
@@ -17,7 +18,7 @@ def install_seeding(unpin: bool, seed_env: Sequence[str]) -> Seeder:
     seeder = Seeder(unpin, ProjectSeeding(seed_env))
     overlook_libraries(seeder)
     for_random.patch(seeder)
-    when_imported("numpy.random", partial(for_numpy.patch, seeder))
-    when_imported("torch", partial(for_torch.patch, seeder))
-    when_imported("cupy.random", partial(for_cupy.patch, seeder))
+    when_imported("numpy.random", partial(numpy.patch, seeder))
+    when_imported("torch", partial(torch.patch, seeder))
+    when_imported("cupy.random", partial(cupy.patch, seeder))
     return seeder

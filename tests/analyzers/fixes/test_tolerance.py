@@ -1,6 +1,6 @@
 import pytest
 
-from analyzers.causes.observations import Scope
+from analyzers.causes.scopes import Scope
 from analyzers.fixes.bounds import NewBound, size_bounds
 from analyzers.fixes.candidates import RoundingFault, rounding_candidates
 from analyzers.fixes.source import Sources

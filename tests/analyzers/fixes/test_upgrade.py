@@ -1,6 +1,6 @@
 import pytest
 
-from analyzers.causes.observations import Scope
+from analyzers.causes.scopes import Scope
 from analyzers.fixes.samples import factor_for, raise_counts
 from analyzers.fixes.sides import locate_sides
 from analyzers.fixes.upgrade import upgrade_inputs, upgrade_reference

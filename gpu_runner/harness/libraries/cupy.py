@@ -10,8 +10,8 @@ import sys
 from functools import wraps
 from typing import Any
 
-from .seeder import Seeder
-from .streams import Stream
+from ..seeding.seeder import Seeder
+from ..seeding.streams import Stream
 
 
 def patch(seeder: Seeder, module: Any) -> None:

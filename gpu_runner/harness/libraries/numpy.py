@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import wraps
 from typing import Any
 
-from .seeder import Seeder
-from .stand_in import stand_in
-from .streams import Origin, Stream
+from ..seeding.seeder import Seeder
+from ..seeding.stand_in import stand_in
+from ..seeding.streams import Origin, Stream
 
 BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 

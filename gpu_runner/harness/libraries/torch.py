@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import wraps
 from typing import Any
 
-from .seeder import Seeder
-from .stand_in import stand_in
-from .streams import Origin, Stream
+from ..seeding.seeder import Seeder
+from ..seeding.stand_in import stand_in
+from ..seeding.streams import Origin, Stream
 
 
 def patch(seeder: Seeder, torch: Any) -> None:
@@ -68,7 +68,8 @@ def patch(seeder: Seeder, torch: Any) -> None:
         @wraps(real)
         def seed_devices(seed: Any) -> None:
             # `torch.manual_seed` calls this too, with a seed that is already the trial's.
-            real(seed if seed is None or seed == default.initial_seed() else seeder.choose(seed)[0])
+            is_kept = not seeder.unpin or seed is None or seed == default.initial_seed()
+            real(seed if is_kept else seeder.choose(seed)[0])
 
         return seed_devices
 
@@ -81,9 +82,8 @@ def patch(seeder: Seeder, torch: Any) -> None:
         manual_seed=seed_generator,
         seed=lambda self: seed_generator(self, None).initial_seed(),
     )
-    if seeder.unpin:
-        torch.cuda.manual_seed = unpinning(torch.cuda.manual_seed)
-        torch.cuda.manual_seed_all = unpinning(torch.cuda.manual_seed_all)
+    torch.cuda.manual_seed = unpinning(torch.cuda.manual_seed)
+    torch.cuda.manual_seed_all = unpinning(torch.cuda.manual_seed_all)
     seeder.add_global(DefaultStream(default, Origin("torch")), seed_all)
 
 
