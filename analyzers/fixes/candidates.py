@@ -34,6 +34,15 @@ class RoundingFault:
     # The test runs for several dtypes, or for several parameters of any kind.
     by_dtype: bool = False
     has_siblings: bool = False
+    # The test's name, with its parameter id.
+    case_id: str = ""
+    line_length: int | None = None
+    # For a one-sided check, the value that errors are measured from.
+    centre: float | None = None
+
+
+def noise_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
+    yield from ()
 
 
 def rounding_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:

@@ -3,6 +3,7 @@
 from analyzers.failures.labels import format_number
 from analyzers.fixes.bounds import size_bounds
 from analyzers.fixes.candidates import RoundingFault
+from analyzers.fixes.source import Sources
 from analyzers.investigations import Cause, Fix
 
 OFF_THE_THRESHOLD = Fix(
@@ -39,3 +40,7 @@ def for_rounding(fault: RoundingFault) -> Fix:
     stated = " and ".join(f"`{name}={format_number(value)}`" for name, value in terms.items() if value)
     advice = f"No patch stood up. The errors measured so far would pass with {stated}."
     return Fix("relative_tolerance", "relative tolerance", advice, None, False)
+
+
+def why_no_patch(sources: Sources, fault: RoundingFault) -> str:
+    return "The bound is written in a way that numflake cannot edit."

@@ -19,6 +19,10 @@ def project_root(cwd: Path) -> Path:
     return cwd
 
 
+def line_length(root: Path) -> int | None:
+    return None
+
+
 def apply_fix(cwd: Path, fix: Fix | None) -> str:
     """Write a proven patch, whole or not at all. Returns a sentence on what was done."""
     if fix is None or fix.patch is None or not fix.proven:
