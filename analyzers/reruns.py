@@ -60,6 +60,16 @@ class RerunResult:
     carried_over: bool = False
     # Names the plugin or hook that kept the trials off the fast paths.
     speed_hint: str | None = None
+    # True where some or all of the data was the same in every trial, which `--unpin` may vary.
+    has_pins: bool = False
+    # The paths in the subject's overlay that were loaded from it.
+    overlaid: tuple[str, ...] = ()
+    # True where a pinned seed follows the date, so that CI's inputs change from day to day.
+    seeded_by_date: bool = False
+    # The decorator that retries the test. Each trial is then one attempt.
+    retried_by: str | None = None
+    # True where each trial had a process of its own.
+    isolated: bool = False
 
     @property
     def seeds_tried(self) -> int:
@@ -100,6 +110,11 @@ class RerunResult:
             skip_reason=self.skip_reason or later.skip_reason,
             error=later.error,
             speed_hint=self.speed_hint or later.speed_hint,
+            has_pins=self.has_pins or later.has_pins,
+            overlaid=tuple(sorted({*self.overlaid, *later.overlaid})),
+            seeded_by_date=self.seeded_by_date or later.seeded_by_date,
+            retried_by=self.retried_by or later.retried_by,
+            isolated=all(part.isolated for part in ran),
         )
 
 

@@ -40,6 +40,8 @@ def rerun(
         return engine.rerun(
             subject, seeds, jobs=jobs, budget=budget, stop=stop, probes=probes, **callbacks, **options
         )
+    if (session := options.get("session")) and session.covers(subject):
+        jobs, tune = 1, False
     crowding = Crowding(len(gpus.in_use) if tune and gpus.in_use else jobs, jobs)
     options["probes"] = {PROBE: {}, **(probes or {})}
     # A command has no probe to say whether it uses the GPU, so it is taken to.
@@ -121,6 +123,7 @@ class _Run:
             on_progress=see_progress,
             on_trial=see_trial,
             worker_env=self.watch.gpus.worker_env(),
+            first_position=position,
             **self.options,
         )
         if pace := stopwatch.pace:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import mmap
 import os
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +15,14 @@ FINISHED = 0  # How many seeds this worker has finished.
 PREPARING = 1  # Odd while work shared by all trials is going on, which the trial's timeout does not cover.
 STOP = 2  # Set by the host.
 BOARD_BYTES = 24
+
+# A server's control socket: the host's orders, and the replies, each of which comes with a run's exit status.
+RUN, ABORT, KILL = b"r", b"a", b"k"
+FORKS, ENDED = b"f", b"e"
+REPLY = struct.Struct("=ch")
+
+# In the scratch folder.
+SUITE_REPORT = "report.xml"
 
 MAX_TEXT = 20_000
 # Of fixtures or plugins, in one message.
@@ -29,6 +38,11 @@ class Channel:
         self._orders = os.fdopen(orders, "rb")
         self._results = os.fdopen(results, "wb")
         self.board = memoryview(mmap.mmap(board, BOARD_BYTES)).cast("Q")
+        os.close(board)
+
+    def close(self) -> None:
+        self._orders.close()
+        self._results.close()
 
     def send(self, kind: str, **fields: Any) -> None:
         """JSON has no NaN or infinity, so those become null."""
@@ -39,8 +53,8 @@ class Channel:
         self._results.write(line.encode("utf-8", "replace") + b"\n")
         self._results.flush()
 
-    def batches(self) -> Iterator[list[int]]:
-        """Lists of seeds, until the host has no more."""
+    def batches(self) -> Iterator[tuple[int, list[int]]]:
+        """Lists of seeds, each with its first one's position in the run, until the host has no more."""
         for line in self._orders:
             yield json.loads(line)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from collections.abc import Generator
 from typing import Any
@@ -12,36 +11,41 @@ import pytest
 from . import rivals
 from .channel import Channel, clip
 from .imports import when_imported
-from .probes import Probe
+from .overlay import Overlay
+from .probes import Probe, create_probes
 from .running.trials import Trials
+from .runs import Runs
 from .seeding import install_seeding
-from .seeding.project import BadHook
 from .seeding.seeder import Seeder
 from .seeding.watch import Draw
+from .serving import serve
 
 NAMES_SHOWN = 5
 TESTS_PER_MESSAGE = 500
 
 
-def run_pytest(plan: dict[str, Any], channel: Channel) -> int:
+def run_pytest(plan: dict[str, Any], arguments: list[str], channel: Channel, overlay: Overlay) -> int:
     seeder = install_seeding(plan["unpin"], plan["seed_env"])
-    probes: dict[str, Probe] = {
-        name: importlib.import_module(f"{__package__}.probes.{name}").create(options)
-        for name, options in plan["probes"].items()
-    }
-    arguments = [*plan["targets"], *plan["pytest_args"], f"--basetemp={os.path.join(plan['scratch'], 'tmp')}"]
+    probes = {} if "control" in plan else create_probes(plan["probes"], only_early=True)
     rivals.spare_from_rewriting()
     when_imported("hypothesis", rivals.forget_examples)
-    return pytest.main(arguments, plugins=[rivals, Takeover(plan, channel, seeder, probes), *probes.values()])
+    takeover = Takeover(plan, channel, seeder, overlay, probes)
+    return pytest.main(arguments, plugins=[rivals, takeover, *probes.values()])
 
 
 class Takeover:
     def __init__(
-        self, plan: dict[str, Any], channel: Channel, seeder: Seeder, probes: dict[str, Probe]
+        self,
+        plan: dict[str, Any],
+        channel: Channel,
+        seeder: Seeder,
+        overlay: Overlay,
+        probes: dict[str, Probe],
     ) -> None:
         self.plan = plan
         self.channel = channel
         self.seeder = seeder
+        self.overlay = overlay
         self.probes = probes
         self.errors: list[str] = []
         self.skips: list[str] = []
@@ -113,20 +117,20 @@ class Takeover:
         matches = _named(session.items, test) if earlier else session.items
         if session.config.stash[rivals.FIXED_SEED]:
             self.seeder.pin_globals(("random", "numpy"), "--randomly-seed")
-        trials = Trials(self.channel, self.seeder, self.probes, self.plan["fast"])
         if len(matches) == 1:
-            try:
-                self.seeder.project.load_hook(self.plan["seed_hook"])
-            except BadHook as error:
-                self.channel.send("refused", reason="bad_hook", detail=clip(str(error)))
-                return
-            first = [item for target in earlier for item in _named(session.items, target)]
-            trials.serve(matches[0], [item for item in first if item is not matches[0]], self.import_draws)
+            [item] = matches
+            first = [other for name in earlier for other in _named(session.items, name) if other is not item]
+            runs = Runs(item, first, self.seeder, self.overlay, self.probes, self.import_draws)
+            if "control" in self.plan:
+                serve(self.plan, self.channel, runs.run)
+            else:
+                runs.run(self.plan, self.channel)
         elif matches:
             names = ", ".join(_address(item) for item in matches[:NAMES_SHOWN])
             more = f" and {len(matches) - NAMES_SHOWN} more" if len(matches) > NAMES_SHOWN else ""
             self.channel.send("refused", reason="ambiguous", detail=clip(names + more))
         elif self.skips:
+            trials = Trials(self.channel, self.seeder, self.overlay, self.plan)
             trials.serve_skips(self.skips[0].partition(": ")[2])
         else:
             self.channel.send("refused", reason="deselected" if self.deselected else "no_such_test")

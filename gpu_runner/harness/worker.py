@@ -3,37 +3,42 @@
 from __future__ import annotations
 
 import atexit
-import contextlib
 import faulthandler
 import importlib.util
 import json
 import os
 import resource
-import signal
 import sys
 from typing import Any
 
 from .channel import Channel
+from .forking import end_with_parent
 
 OLDEST_PYTEST = 7
-PR_SET_PDEATHSIG = 1
 
 
 def main(plan_file: str) -> None:
     with open(plan_file, encoding="utf-8") as file:
         plan: dict[str, Any] = json.load(file)
-    channel = Channel(*plan["descriptors"])
+    channel = Channel(*plan["descriptors"]) if plan["descriptors"] else None
+    if "control" in plan:
+        os.set_inheritable(plan["control"], False)
     _prepare_process()
     # As under `python -m pytest`, which would also leave the name `resource` to the project.
     if not os.environ.get("PYTHONSAFEPATH"):
         sys.path.insert(0, os.getcwd())
     del sys.modules["resource"]
     if not _has_pytest():
-        channel.send("refused", reason="no_pytest")
+        if channel:
+            channel.send("refused", reason="no_pytest")
         return
+    from .overlay import Overlay
     from .session import run_pytest
+    from .suite import run_suite
 
-    status = run_pytest(plan, channel)
+    overlay = Overlay(plan.get("first_overlay", plan["overlay"]), plan["scratch"])
+    arguments = [*plan["targets"], *plan["pytest_args"], f"--basetemp={os.path.join(plan['scratch'], 'tmp')}"]
+    status = run_pytest(plan, arguments, channel, overlay) if channel else run_suite(plan, arguments)
     # A thread that a test left running must not hold the exit up, and freeing every module is wasted time.
     atexit._run_exitfuncs()
     sys.stdout.flush()
@@ -55,10 +60,5 @@ def _prepare_process() -> None:
     for stream in (sys.stdout, sys.stderr):
         # As pytest's capture would have it, so that printing never fails for its encoding.
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    if sys.platform == "linux":
-        # Even a hung worker must not outlive a host that was killed outright.
-        with contextlib.suppress(ImportError, OSError):
-            import ctypes
-
-            ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    end_with_parent()
     os.environ.pop("PYTEST_CURRENT_TEST", None)

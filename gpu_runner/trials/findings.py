@@ -25,6 +25,9 @@ class Findings:
     error: str | None = None
     late_error: str | None = None
     obstacles: list[Obstacle] = field(default_factory=list)
+    overlaid: set[str] = field(default_factory=set)
+    # Whether a server has declined the run.
+    declined: bool = False
     _watched: dict[int, Draws] = field(default_factory=dict)
 
     def watch(self, draws: Draws) -> None:
@@ -34,8 +37,11 @@ class Findings:
     @property
     def pinned(self) -> bool:
         """A project's own generator is out of sight, so with one in play nobody can say."""
-        fixed, varying = self._draws()
-        return bool(fixed or self._shared_draws()) and not varying and not self._project_seeds
+        return self.has_pins and not self._draws()[1] and not self._project_seeds
+
+    @property
+    def has_pins(self) -> bool:
+        return bool(self._draws()[0] or self._shared_draws())
 
     @property
     def unpinned(self) -> bool:

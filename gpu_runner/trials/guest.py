@@ -1,4 +1,4 @@
-"""The host's side of one harness process."""
+"""The host's side of one worker: a harness process, or a run that a server takes."""
 
 import json
 import math
@@ -7,20 +7,18 @@ import re
 import struct
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from analyzers.errors import InputError
 from analyzers.words import printable
-from gpu_runner import harness
 from gpu_runner.harness.channel import BOARD_BYTES, FINISHED, PREPARING, STOP
-from gpu_runner.trees import make_scratch, remove_tree
 from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, NoSuchTest, not_found
+from gpu_runner.trials.harness_process import HarnessProcess
 from gpu_runner.trials.messages import MESSAGE, Message, Refused
-from gpu_runner.trials.process import Pipe, Process
-from gpu_runner.trials.subject import Launch, Subject
+from gpu_runner.trials.process import Pipe
+from gpu_runner.trials.server import Server
+from gpu_runner.trials.subject import Subject
 
-HARNESS = Path(harness.__file__).resolve().parent
 MAX_MESSAGE_BYTES = 8 << 20
 # Imports, collection and wider fixtures get this long on top of a trial's timeout.
 START_UP_SECONDS = 120
@@ -33,9 +31,10 @@ class Garbled(Exception):
 
 
 class Guest:
-    def __init__(self, subject: Subject, plan: Mapping[str, Any], env: Mapping[str, str]) -> None:
+    def __init__(
+        self, subject: Subject, plan: Mapping[str, Any], env: Mapping[str, str], server: Server | None = None
+    ) -> None:
         self.subject = subject
-        self._scratch = make_scratch()
         self._results = Pipe()
         self._unfinished = b""
         far_orders, orders = os.pipe()
@@ -46,8 +45,11 @@ class Guest:
         self._board.write(bytes(BOARD_BYTES))
         descriptors = (far_orders, self._results.far_end, self._board.fileno())
         try:
-            launch = self._launch({**plan, "descriptors": descriptors}, env)
-            self.process = Process(subject.launcher, launch, descriptors)
+            self.process = (
+                server.start(subject, plan, descriptors)
+                if server
+                else HarnessProcess(subject, plan, env, descriptors)
+            )
         except BaseException:
             self._release()
             raise
@@ -55,31 +57,9 @@ class Guest:
             os.close(far_orders)
             os.close(self._results.far_end)
 
-    def _launch(self, plan: Mapping[str, Any], env: Mapping[str, str]) -> Launch:
-        subject, plan_file = self.subject, self._scratch / "plan.json"
-        settings = {
-            "scratch": str(self._scratch),
-            "pytest_args": subject.pytest_args,
-            "unpin": subject.unpin,
-            "seed_env": subject.seed_env,
-            "seed_hook": subject.seed_hook,
-        }
-        plan_file.write_text(json.dumps({**settings, **plan}))
-        leave_no_files = {
-            "PYTHONDONTWRITEBYTECODE": "1",
-            "HYPOTHESIS_STORAGE_DIRECTORY": str(self._scratch / "hypothesis"),
-        }
-        return Launch(
-            argv=(subject.python, str(HARNESS / "boot.py"), str(plan_file)),
-            cwd=subject.cwd,
-            env={**leave_no_files, **subject.env, **env},
-            readable=(HARNESS,),
-            writable=(self._scratch,),
-        )
-
     @property
     def descriptors(self) -> list[int]:
-        return [pipe.descriptor for pipe in (self._results, self.process.pipe) if not pipe.ended]
+        return self.process.descriptors + ([] if self.silent else [self._results.descriptor])
 
     @property
     def silent(self) -> bool:
@@ -102,8 +82,8 @@ class Guest:
         values = [value for (value,) in COUNTER.iter_unpack(board)]
         return values[FINISHED], values[PREPARING]
 
-    def send(self, seeds: Sequence[int]) -> None:
-        line = json.dumps(list(seeds), separators=(",", ":")).encode() + b"\n"
+    def send(self, position: int, seeds: Sequence[int]) -> None:
+        line = json.dumps([position, list(seeds)], separators=(",", ":")).encode() + b"\n"
         try:
             if self._orders.write(line) != len(line):
                 raise Garbled
@@ -124,7 +104,6 @@ class Guest:
         os.close(self._results.descriptor)
         self._orders.close()
         self._board.close()
-        remove_tree(self._scratch)
 
     def refusal(self, refused: Refused) -> InputError:
         subject, detail = self.subject, printable(refused.detail)

@@ -18,9 +18,12 @@ class _Message(BaseModel):
 
 
 class Signal(_Message):
-    """`ready` for seeds; `done` with a batch or a listing; `retired`, and to be replaced."""
+    """`ready` for seeds; `done` with a batch or a listing; `retired`, and to be replaced.
 
-    kind: Literal["ready", "done", "retired"]
+    A server has `declined` a run whose overlay takes a fresh start.
+    """
+
+    kind: Literal["ready", "done", "retired", "declined"]
 
 
 class Refused(_Message):
@@ -96,6 +99,7 @@ class Loaded(_Message):
     kind: Literal["loaded"]
     module_origins: dict[Name, Annotated[str, Field(max_length=4096)]] = Field(max_length=MAX_MODULES)
     versions: dict[Name, Name] = Field(max_length=50)
+    overlaid: list[Annotated[str, Field(max_length=4096)]] = Field(max_length=MAX_MODULES)
 
 
 class ProbeReport(_Message):

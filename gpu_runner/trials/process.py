@@ -65,6 +65,10 @@ class Process:
     def output(self) -> str:
         return self._output.decode(errors="replace")
 
+    @property
+    def descriptors(self) -> list[int]:
+        return [] if self.pipe.ended else [self.pipe.descriptor]
+
     def drain(self) -> int:
         """Keep the end of the output, and return how many bytes were new."""
         new = self.pipe.read()
@@ -83,13 +87,13 @@ class Process:
 
     def abort(self) -> None:
         """End a hung process in the way that makes Python print where it stood."""
-        self._kill_strays()
+        self.kill_strays()
         self._signal(signal.SIGABRT)
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._popen.wait(0.5)
         self.drain()
 
-    def _kill_strays(self) -> None:
+    def kill_strays(self) -> None:
         """Descendants that left the group, which can be found only while the process still runs."""
         if self.status() is not None:
             return
@@ -102,7 +106,7 @@ class Process:
                         child.kill()
 
     def close(self) -> None:
-        self._kill_strays()
+        self.kill_strays()
         self._signal(signal.SIGKILL)
         self._popen.wait()
         os.close(self.pipe.descriptor)

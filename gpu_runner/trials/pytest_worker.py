@@ -14,6 +14,7 @@ from gpu_runner.trials.findings import Findings
 from gpu_runner.trials.guest import START_UP_SECONDS, Garbled, Guest
 from gpu_runner.trials.ledger import Ledger
 from gpu_runner.trials.process import describe_death, describe_hang
+from gpu_runner.trials.server import Server
 from gpu_runner.trials.trial import Trial
 
 # Long enough that waiting for the next batch costs nothing, and short enough that workers end together.
@@ -32,13 +33,17 @@ class PytestWorker:
         plan: Mapping[str, Any],
         on_probe_report: Callable[[str, Any], None] | None,
         env: Mapping[str, str],
+        server: Server | None,
+        first_position: int,
     ) -> None:
         self.ledger = ledger
         self.findings = findings
         self.subject = findings.subject
         self.on_probe_report = on_probe_report
         self.unreported = set(plan["probes"])
-        self.guest = Guest(self.subject, plan, env)
+        self.guest = Guest(self.subject, plan, env, server)
+        self.server, self.first_position = server, first_position
+        self.ruined = False
         self.alive = True
         self.ready = self.idle = self.dismissed = False
         # The indices that it has yet to finish, and how many it has finished before them.
@@ -94,6 +99,8 @@ class PytestWorker:
     def close(self) -> None:
         self.ledger.give_back(self.batch)
         self.guest.close()
+        if self.ruined and self.server and not self.server.untouched:
+            self.server.shut_down()
 
     @property
     def _in_trial(self) -> bool:
@@ -109,7 +116,8 @@ class PytestWorker:
             self.idle = False
             self.batch_size = len(self.batch)
             self.batch_began = self.last_progress = time.monotonic()
-            self.guest.send(self.ledger.seeds[self.batch.start : self.batch.stop])
+            seeds = self.ledger.seeds[self.batch.start : self.batch.stop]
+            self.guest.send(self.first_position + self.batch.start, seeds)
 
     def _advance(self, count: int, last: Trial | None = None) -> None:
         if not 0 < count <= len(self.batch):
@@ -130,6 +138,9 @@ class PytestWorker:
             case messages.Signal(kind="retired"):
                 self._catch_up()
                 self._retire()
+            case messages.Signal(kind="declined") if not (self.ready or self.findings.declined):
+                self.findings.declined = self.ready = True
+                self.dismiss()
             case messages.Draws():
                 self.findings.watch(message)
             case messages.Slowed():
@@ -139,6 +150,7 @@ class PytestWorker:
                     message.module_origins,
                     message.versions,
                 )
+                self.findings.overlaid |= self.subject.overlay.keys() & message.overlaid
             case messages.ProbeReport() if message.name in self.unreported:
                 self.unreported.remove(message.name)
                 if self.on_probe_report:
@@ -186,7 +198,8 @@ class PytestWorker:
             trial = Trial(seed, verdict.outcome, text=verdict.text or "")
         elif verdict.text is not None:
             trial = failed_trial(seed, verdict.message, verdict.text)
-            self.alive = not ruins_process(trial)
+            self.ruined = ruins_process(trial)
+            self.alive = not self.ruined
             if verdict.likeness and len(self.likenesses) < MAX_LIKENESSES:
                 self.likenesses[verdict.likeness] = trial
         elif verdict.likeness in self.likenesses:

@@ -1,7 +1,6 @@
 """Run one test once for each seed."""
 
 import math
-import os
 import re
 import threading
 import time
@@ -15,12 +14,12 @@ from gpu_runner.trials.findings import Findings
 from gpu_runner.trials.ledger import Ledger
 from gpu_runner.trials.pool import Pool, Worker
 from gpu_runner.trials.pytest_worker import PytestWorker
+from gpu_runner.trials.session import Session
 from gpu_runner.trials.subject import DEFAULT_TIMEOUT, MAX_SEED, Subject
 from gpu_runner.trials.trial import Trial
+from gpu_runner.trials.variables import worker_variables
 
 PROGRESS_SECONDS = 0.2
-# A BLAS library's rounding depends on its thread count, so that must not depend on the number of workers.
-BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
 def rerun(
@@ -37,24 +36,39 @@ def rerun(
     run_first: Sequence[str] = (),
     worker_env: Sequence[Mapping[str, str]] = (),
     fast: bool = True,
+    session: Session | None = None,
+    fresh: bool = False,
+    first_position: int = 0,
 ) -> RerunResult:
-    """Every call starts fresh processes, and leaves none behind. Callbacks run in the calling thread.
+    """It leaves no process behind but a session's. Callbacks run in the calling thread.
 
     `budget` (seconds, start-up included) and `stop` end the run early. Like each snapshot given to
     `on_progress`, the result then covers an unbroken run of the seeds from the first.
     `probes` maps a probe's name to its options; `on_trial` gets every seed's verdict, in the order given.
     `run_first` names tests that each worker runs once before its trials. Worker `i` gets `worker_env[i]`,
     in rotation. `fast=False` keeps every trial on the plain path.
+    A `session` takes the run, with one worker, if it can; `fresh` asks for a process that has run no trial.
+    Probes count positions from `first_position`, for a run that goes on from another.
     """
     check_request(subject, seeds, budget)
     began = last_progress = time.monotonic()
     ledger, findings = Ledger(seeds, on_trial), Findings(subject)
     plan = {"task": "run", "targets": [*run_first, subject.test], "probes": dict(probes or {}), "fast": fast}
+    if session and (run_first or not session.covers(subject)):
+        session = None
+    jobs = 1 if session else jobs
 
     def start_worker(slot: int) -> Worker:
-        env = {**_thread_limits(subject, jobs), **(worker_env[slot % len(worker_env)] if worker_env else {})}
+        env = {
+            **worker_variables(subject, jobs),
+            **(worker_env[slot % len(worker_env)] if worker_env else {}),
+        }
         if subject.command is None:
-            return PytestWorker(ledger, findings, plan, on_probe_report, _hash_seed(subject) | env)
+            alone = fresh or subject.isolate
+            server = (
+                session.server_for(subject, env, fresh=alone, declined=findings.declined) if session else None
+            )
+            return PytestWorker(ledger, findings, plan, on_probe_report, env, server, first_position)
         from gpu_runner.trials.command_worker import CommandWorker
 
         return CommandWorker(ledger, findings, env)
@@ -93,18 +107,6 @@ def check_request(subject: Subject, seeds: Sequence[int], budget: float | None) 
         raise InputError("--unpin, --seed-hook and pytest's arguments do not work with --command; drop them.")
 
 
-def _thread_limits(subject: Subject, jobs: int) -> dict[str, str]:
-    """OpenMP keeps its threads, since a race among them may be the flake; they just must not spin."""
-    limits = dict.fromkeys(BLAS_THREADS, "1") | ({"OMP_WAIT_POLICY": "PASSIVE"} if jobs > 1 else {})
-    return {name: os.environ.get(name, value) for name, value in limits.items() if name not in subject.env}
-
-
-def _hash_seed(subject: Subject) -> dict[str, str]:
-    """The order of a set of strings must not depend on which worker gets the trial."""
-    chosen = "PYTHONHASHSEED" in subject.env
-    return {} if chosen else {"PYTHONHASHSEED": os.environ.get("PYTHONHASHSEED", "0")}
-
-
 def _result(ledger: Ledger, findings: Findings, seconds: float) -> RerunResult:
     subject = findings.subject
     result = RerunResult(
@@ -119,6 +121,8 @@ def _result(ledger: Ledger, findings: Findings, seconds: float) -> RerunResult:
         failing_seeds=tuple(ledger.failing_seeds),
         groups=ledger.groups,
         pinned=findings.pinned,
+        has_pins=findings.has_pins,
+        overlaid=tuple(sorted(findings.overlaid)),
         unpinned=findings.unpinned,
         drawn_once=findings.drawn_once,
         module_origins=findings.module_origins,

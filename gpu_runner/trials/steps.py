@@ -20,13 +20,18 @@ class StepResult:
 
 
 def run_step(launcher: Launcher, launch: Launch, seconds: float, stop: Event | None = None) -> StepResult:
-    deadline = time.monotonic() + seconds
     with contextlib.closing(Process(launcher, launch)) as process:
-        # Wait for the command, not for the end of its output: a daemon that it started holds the pipe.
-        while (status := process.status()) is None and time.monotonic() < deadline:
-            if stop and stop.is_set():
-                break
-            wait_for_input([] if process.pipe.ended else [process.pipe.descriptor])
-            process.drain()
-        process.drain()
+        status = wait_for_exit(process, seconds, stop)
         return StepResult(status, process.output[-LOG_CHARACTERS:])
+
+
+def wait_for_exit(process: Process, seconds: float, stop: Event | None) -> int | None:
+    deadline = time.monotonic() + seconds
+    # Wait for the command, not for the end of its output: a daemon that it started holds the pipe.
+    while (status := process.status()) is None and time.monotonic() < deadline:
+        if stop and stop.is_set():
+            break
+        wait_for_input(process.descriptors)
+        process.drain()
+    process.drain()
+    return status

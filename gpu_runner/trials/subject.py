@@ -61,3 +61,7 @@ class Subject:
     timeout: float = DEFAULT_TIMEOUT
     env: Mapping[str, str] = field(default_factory=dict)
     launcher: Launcher = DirectLauncher()
+    # A file's absolute path, to the text that Python loads in its place.
+    overlay: Mapping[str, str] = field(default_factory=dict)
+    # Give each trial a process in which no other has run.
+    isolate: bool = False

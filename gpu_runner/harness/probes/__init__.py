@@ -1,18 +1,20 @@
 """Probes watch or alter trials from inside the tested process.
 
 `rerun(..., probes={"NAME": options})` imports the module NAME from this package and calls its
-`create(options) -> Probe`, before pytest loads any plugin, conftest or test.
+`create(options) -> Probe` for each run, after collection. A module that sets `BEFORE_IMPORTS = True` is
+called before pytest loads any plugin, conftest or test, unless the run is a session's.
 """
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
 
 import pytest
 
 from ..imports import when_imported
 
-__all__ = ["Probe", "when_imported"]
+__all__ = ["Probe", "create_probes", "when_imported"]
 
 
 class Probe:
@@ -23,12 +25,15 @@ class Probe:
 
     # Whether an error from `after_trial` replaces a failure that the trial already has.
     overrules = False
+    # The trial's index in the run's list of seeds, set before `before_trial`. A run may span several
+    # processes, and under isolation each trial has its own, so a probe cannot count trials itself.
+    position = 0
 
     def collected(self, config: pytest.Config, item: pytest.Item) -> None:
         """Called with the test, before its first trial, and again if its module is imported anew."""
 
     def before_trial(self, seed: int) -> None:
-        """Called after seeding and before set-up. A seed that has to start over is announced again."""
+        """Called after seeding, before any new import and set-up; again if the seed has to start over."""
 
     def after_trial(self, seed: int, error: BaseException | None) -> Any:
         """Called after teardown, with what failed the trial, if anything did.
@@ -38,3 +43,15 @@ class Probe:
 
     def finish(self) -> Any:
         """Called when the worker ends in good order. Return JSON to send, or None."""
+
+    def close(self) -> None:
+        """Called at the end of every run. Undo every change, since the process may serve another."""
+
+
+def create_probes(wanted: dict[str, Any], only_early: bool = False) -> dict[str, Probe]:
+    modules = {name: importlib.import_module(f"{__name__}.{name}") for name in wanted}
+    return {
+        name: module.create(wanted[name])
+        for name, module in modules.items()
+        if not only_early or getattr(module, "BEFORE_IMPORTS", False)
+    }

@@ -11,6 +11,8 @@ from typing import Any
 from .. import on_gpu
 from . import Probe, when_imported
 
+BEFORE_IMPORTS = True
+
 
 class Cuda(Probe):
     def __init__(self, options: dict[str, Any]) -> None:

@@ -98,6 +98,6 @@ class SilentReporter:
 
 def silence_terminal(config: pytest.Config) -> None:
     reporter = config.pluginmanager.get_plugin("terminalreporter")
-    if reporter:
+    if reporter and not isinstance(reporter, SilentReporter):
         config.pluginmanager.unregister(reporter)
         config.pluginmanager.register(SilentReporter(reporter), "terminalreporter")

@@ -1,4 +1,4 @@
-"""Imports and collects the test's module anew, so that `--unpin` reaches data drawn at import."""
+"""Imports and collects the test's module anew, for an overlay, or so that `--unpin` reaches its data."""
 
 from __future__ import annotations
 
@@ -21,7 +21,6 @@ class Reimporter:
         self.name = item.name
         self.marks = list(item.own_markers)
         self.bytecode = os.path.join(os.path.dirname(item.config.option.basetemp), "bytecode")
-        item.config.pluginmanager.register(self)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
@@ -34,10 +33,12 @@ class Reimporter:
         # Rewriting the module's asserts again would take far longer than running it.
         settings = sys.pycache_prefix, sys.dont_write_bytecode
         sys.pycache_prefix, sys.dont_write_bytecode = self.bytecode, False
+        old.config.pluginmanager.register(self)
         try:
             for _ in self.names:
                 nodes = [child for node in nodes for child in node.collect()]
         finally:
+            old.config.pluginmanager.unregister(self)
             sys.pycache_prefix, sys.dont_write_bytecode = settings
         item: pytest.Item = next(
             (node for node in nodes if node.name == self.name),

@@ -18,6 +18,11 @@ class Surroundings:
         self.spares = {descriptor: os.dup(descriptor) for descriptor in STREAMS.values()}
         self.remember()
 
+    def close(self) -> None:
+        for spare in self.spares.values():
+            with contextlib.suppress(OSError):
+                os.close(spare)
+
     def remember(self) -> None:
         """Take things as they are now for the way that each trial finds them."""
         self.places, self.settings = _places(), _settings()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-import gc
 import os
 import traceback
 from collections.abc import Callable
@@ -18,8 +18,8 @@ from _pytest.skipping import evaluate_skip_marks
 
 from .. import loaded
 from ..channel import FINISHED, MAX_NAMES, STOP, Channel, clip
+from ..overlay import Overlay
 from ..probes import Probe
-from ..seeding.at_import import can_reach_drawn_data
 from ..seeding.for_random import Dormancy
 from ..seeding.seeder import Seeder
 from ..seeding.watch import Draw, any_unseeded
@@ -44,11 +44,12 @@ class Halt(Exception):
 
 
 class Trials:
-    def __init__(self, channel: Channel, seeder: Seeder, probes: dict[str, Probe], fast: bool) -> None:
+    def __init__(self, channel: Channel, seeder: Seeder, overlay: Overlay, plan: dict[str, Any]) -> None:
         self.channel = channel
         self.seeder = seeder
-        self.probes = probes
-        self.may_go_fast = fast
+        self.overlay = overlay
+        self.probes: dict[str, Probe] = {}
+        self.may_go_fast: bool = plan["fast"]
         self.fast: FastPath | None = None
         self.plain = PlainPath()
         self.surroundings = Surroundings()
@@ -61,17 +62,33 @@ class Trials:
         # What was drawn at import, if the test can use it and every trial shares it.
         self.import_draws: list[Draw] = []
         self.pid = getpid()
+        # The position in the run of the seed that follows the batch in hand.
+        self.batch_end = 0
+        self.undo = contextlib.ExitStack()
 
-    def serve(self, item: pytest.Item, earlier: list[pytest.Item], import_draws: list[Draw]) -> None:
+    def serve(
+        self,
+        item: pytest.Item,
+        earlier: list[pytest.Item],
+        import_draws: list[Draw],
+        create_probes: Callable[[], dict[str, Probe]],
+    ) -> bool:
+        """Returns whether the process is fit for another run."""
         try:
-            self.seeder.end_watch()
-            self.import_draws = import_draws if import_draws and can_reach_drawn_data(item) else []
-            self._prepare(item, earlier)
-            self._serve()
-            self._finish(item)
+            with self.undo:
+                self.undo.callback(self.surroundings.close)
+                self.undo.callback(self.dormancy.close)
+                self.probes, self.import_draws = create_probes(), import_draws
+                for probe in self.probes.values():
+                    self.undo.callback(probe.close)
+                self._prepare(item, earlier)
+                is_fit = self._serve()
+                self._finish(item)
         except Exception:
             # Were the process to die of this, it would count against the test.
             self.channel.send("broken", in_harness=True, text=clip(traceback.format_exc()))
+            return False
+        return is_fit
 
     def serve_skips(self, reason: str) -> None:
         """The whole module was skipped, so there is no test to run."""
@@ -80,12 +97,15 @@ class Trials:
 
     def _prepare(self, item: pytest.Item, earlier: list[pytest.Item]) -> None:
         silence_terminal(item.config)
-        item.config.pluginmanager.register(self.plain)
-        item.config.pluginmanager.register(self.wider)
+        for plugin in (self.plain, self.wider):
+            item.config.pluginmanager.register(plugin)
+            self.undo.callback(item.config.pluginmanager.unregister, plugin)
         # Every conftest has loaded by now, so the hooks for a path no longer change.
         item.session.gethookproxy = functools.cache(item.session.gethookproxy)  # type: ignore[assignment]
+        self.undo.callback(delattr, item.session, "gethookproxy")
         self.seeder.test_file = str(item.path)
         self._adopt(item)
+        self.undo.callback(self.fresh.renew)
         for test, following in zip(earlier, [*earlier[1:], item]):
             test.ihook.pytest_runtest_protocol(item=test, nextitem=following)
         self.wider.error = self.plain.fixtures = None
@@ -93,8 +113,6 @@ class Trials:
         self.surroundings.remember()
         if self.seeder.unpin and self.import_draws and isinstance(item, pytest.Function):
             self._reimport_if_it_draws(Reimporter(item))
-        # Nothing imported so far is garbage, and a full collection would walk all of it again and again.
-        gc.freeze()
 
     def _reimport_if_it_draws(self, reimporter: Reimporter) -> None:
         """The draws may have been a library's or a conftest's, which load only once."""
@@ -102,6 +120,7 @@ class Trials:
             reimporter.collect()
         if draws:
             self.reimporter, self.import_draws = reimporter, []
+            self.undo.callback(reimporter.undo)
             self._stop_sharing()
         else:
             reimporter.undo()
@@ -111,17 +130,19 @@ class Trials:
             probe.collected(item.config, item)
         self.fresh = FreshItem(item)
 
-    def _serve(self) -> None:
+    def _serve(self) -> bool:
         self._send_loaded()
         self.channel.send("ready")
         try:
-            for seeds in self.channel.batches():
+            for position, seeds in self.channel.batches():
+                self.batch_end = position + len(seeds)
                 seeds.reverse()
                 while seeds and not self.channel.board[STOP]:
                     self._advance(seeds)
                 self.channel.send("done")
         except Halt:
-            pass
+            return False
+        return True
 
     def _advance(self, seeds: list[int]) -> None:
         """Run at least the last seed of the list, and take it off; or change path."""
@@ -152,7 +173,7 @@ class Trials:
             try:
                 begin(seed)
                 if probes:
-                    self._announce(seed)
+                    self._announce(seeds)
                 verdict = attempt()
                 if verdict is not None and self.surroundings.restore():
                     # An earlier trial may have done it, and so have caused this failure.
@@ -174,7 +195,7 @@ class Trials:
     def _run_plainly(self, seeds: list[int]) -> None:
         seed, count = seeds[-1], self.channel.board[FINISHED] + 1
         verdict = self._attempt_plainly(
-            seed, self.seeder.begin_watched if count <= WATCHED_TRIALS else self.seeder.begin
+            seeds, self.seeder.begin_watched if count <= WATCHED_TRIALS else self.seeder.begin
         )
         if getpid() != self.pid:
             # A child that the test forked has come back into the loop, and must not report.
@@ -210,12 +231,12 @@ class Trials:
         else:
             self.fast = FastPath(self.fresh, self.plain, fixtures)
 
-    def _attempt_plainly(self, seed: int, begin: Callable[[int], None]) -> Failed | Skipped | None:
+    def _attempt_plainly(self, seeds: list[int], begin: Callable[[int], None]) -> Failed | Skipped | None:
         try:
-            begin(seed)
+            begin(seeds[-1])
+            self._announce(seeds)
             if self.reimporter:
                 self._adopt(self.reimporter.collect())
-            self._announce(seed)
         except (Exception, pytest.skip.Exception, pytest.fail.Exception) as error:
             return from_error(self.fresh.item, error, "setup")
         return self.plain.attempt(self.fresh, keep_wider=self.wider.shared)
@@ -235,9 +256,10 @@ class Trials:
         if isinstance(verdict, Skipped) and (self.wider.error or evaluate_skip_marks(self.fresh.item)):
             self.standing_skip = verdict
 
-    def _announce(self, seed: int) -> None:
+    def _announce(self, seeds: list[int]) -> None:
         for probe in self.probes.values():
-            probe.before_trial(seed)
+            probe.position = self.batch_end - len(seeds)
+            probe.before_trial(seeds[-1])
 
     def _conclude(self, seed: int, verdict: Failed | Skipped | None) -> None:
         data = {}
@@ -267,7 +289,12 @@ class Trials:
         )
 
     def _send_loaded(self) -> None:
-        self.channel.send("loaded", module_origins=loaded.module_origins(), versions=loaded.versions())
+        self.channel.send(
+            "loaded",
+            module_origins=loaded.module_origins(),
+            versions=loaded.versions(),
+            overlaid=sorted(self.overlay.loaded),
+        )
 
     def _finish(self, item: pytest.Item) -> None:
         self._send_loaded()

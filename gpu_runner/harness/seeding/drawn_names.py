@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import tokenize
 from collections.abc import Iterable, Iterator
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -17,7 +18,7 @@ SCALARS = (int, float, complex, str, bytes, type(None))
 
 def drawn_names(space: dict[str, Any]) -> set[str]:
     """Of variables, class attributes, and functions and classes whose decorators or defaults draw."""
-    with open(space["__file__"], "rb") as source:
+    with tokenize.open(space["__file__"]) as source:
         steps = list(_steps(ast.parse(source.read()).body))
     assigned = {name for _, parts in steps for name in _stored(parts)}
     # Data from another module cannot be traced here.

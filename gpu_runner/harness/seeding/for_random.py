@@ -64,6 +64,8 @@ class Dormancy:
         self.awake_for_good = False
         self.copied = False
 
+        self._getstate = random.getstate
+
         @wraps(random.getstate)
         def getstate() -> Any:
             # Whoever saves the state may draw and put it back, which the twin would not notice.
@@ -92,3 +94,7 @@ class Dormancy:
         if self.asleep:
             self.seeders.append(seed_global)
         self.asleep, self.awake_for_good = False, True
+
+    def close(self) -> None:
+        self.wake()
+        random.getstate = self._getstate

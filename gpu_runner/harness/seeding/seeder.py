@@ -114,6 +114,39 @@ class Seeder:
 
         return restore
 
+    def checkpoint(self) -> Callable[[], None]:
+        """Call after collection. What it returns puts every generator back there, for a run to start from."""
+        states = [(stream, stream.save()) for stream in (*self._globals.values(), *self._new.values())]
+        sites = [(stream.origin, stream.origin.site) for stream in self._globals.values()]
+
+        def rewind() -> None:
+            if not self.sharing:
+                self._renew()
+                self.project.seed(SHARED_SEED)
+            self.sharing, self.seed, self.watch = True, SHARED_SEED, None
+            for stream, state in states:
+                stream.restore(state)
+            for origin, site in sites:
+                origin.site = site
+
+        return rewind
+
+    @contextmanager
+    def importing_again(self) -> Iterator[list[Draw]]:
+        """Before a run's trials, seed an import as the process's first were. The list holds what it drew."""
+        draws: list[Draw] = []
+        states = [(stream, stream.save()) for stream in self._globals.values()]
+        for stream, _ in states:
+            stream.seed(SHARED_SEED)
+        self._counts.clear()
+        self._start_watch()
+        try:
+            yield draws
+        finally:
+            draws.extend(self.end_watch())
+            for stream, state in states:
+                stream.restore(state)
+
     def end_sharing(self) -> None:
         """Remember where the pinned generators stand: each trial starts from there."""
         self.sharing = False

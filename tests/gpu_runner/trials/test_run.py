@@ -6,13 +6,15 @@ from dataclasses import replace
 import pytest
 
 from analyzers.errors import InputError
-from gpu_runner.trials import guest
+from gpu_runner.trials import harness_process
 from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, NoSuchTest
 from gpu_runner.trials.subject import DirectLauncher
 from tests.support.trials import Project, counts
 
 PROBE = """
 from . import Probe, when_imported
+
+BEFORE_IMPORTS = True
 
 class Spy(Probe):
     def collected(self, config, item):
@@ -56,9 +58,9 @@ def test_a_run_in_two_parts_equals_the_whole(tmp_path):
 
 
 def test_a_probe_loads_first_reports_each_trial_and_can_fail_one(tmp_path, monkeypatch):
-    harness = shutil.copytree(guest.HARNESS, tmp_path / "harness")
+    harness = shutil.copytree(harness_process.HARNESS, tmp_path / "harness")
     (harness / "probes" / "spy.py").write_text(PROBE)
-    monkeypatch.setattr(guest, "HARNESS", harness)
+    monkeypatch.setattr(harness_process, "HARNESS", harness)
     project = Project(
         tmp_path,
         "def test_it():\n    assert seed() != 5",

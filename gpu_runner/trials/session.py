@@ -1,0 +1,76 @@
+"""Keeps a test imported and collected, so that many runs pay for that once."""
+
+import contextlib
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from gpu_runner.harness.channel import SUITE_REPORT
+from gpu_runner.trees import read_plain_file
+from gpu_runner.trials.harness_process import HarnessProcess
+from gpu_runner.trials.server import Server
+from gpu_runner.trials.steps import wait_for_exit
+from gpu_runner.trials.subject import Subject
+from gpu_runner.trials.variables import worker_variables
+
+MAX_REPORT_BYTES = 64 << 20
+# pytest's exit statuses for all passed, some failed, and none collected.
+FINISHED = (0, 1, 5)
+
+
+class Session:
+    """Give it to `rerun`, one run at a time. Nothing starts before the first, or outlives the block."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.subject = subject
+        self._main: Server | None = None
+        # For the latest overlay that the main one declined.
+        self._spare: Server | None = None
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with contextlib.ExitStack() as stack:
+            for server in filter(None, (self._main, self._spare)):
+                stack.callback(server.shut_down)
+
+    def covers(self, variant: Subject) -> bool:
+        own = self.subject
+        alike = replace(
+            variant, unpin=own.unpin, timeout=own.timeout, overlay=own.overlay, isolate=own.isolate
+        )
+        return own.command is None and alike == own
+
+    def server_for(
+        self, variant: Subject, env: Mapping[str, str], *, fresh: bool, declined: bool
+    ) -> Server | None:
+        """None where the run needs a process of its own."""
+        if not self.covers(variant):
+            return None
+        server = self._main = self._main or Server(self.subject, env)
+        if self._spare and self._spare.subject.overlay == variant.overlay:
+            server = self._spare
+        elif declined:
+            if self._spare:
+                self._spare.shut_down()
+            server = self._spare = Server(replace(variant, overlay=dict(variant.overlay)), env)
+        return server if server.env == env and (server.untouched or not fresh) else None
+
+    def run_suite(
+        self,
+        targets: Sequence[str],
+        overlay: Mapping[str, str],
+        seconds: float,
+        stop: threading.Event | None = None,
+    ) -> bytes | None:
+        """The JUnit report of one unseeded pytest run, in a fresh process. None if it did not finish."""
+        subject = replace(self.subject, overlay=overlay)
+        plan = {"task": "suite", "targets": list(targets)}
+        with contextlib.closing(HarnessProcess(subject, plan, worker_variables(subject, 1), ())) as process:
+            if wait_for_exit(process, seconds, stop) not in FINISHED:
+                return None
+            return read_plain_file(process.scratch / SUITE_REPORT, MAX_REPORT_BYTES)
