@@ -1,73 +1,115 @@
-"""Sizes a new tolerance from the tail of the measured errors."""
+"""Sizes a new bound from the tail of the measured errors."""
 
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from analyzers.causes.observations import Check, Dtype
 from analyzers.failures.error_size import EPSILON
 
-# The probe's `rtol_needed` and `atol_needed` include the same factor.
+# A bound is this many times the largest error seen. The probe's `rtol_needed` and `atol_needed` include it.
 HEADROOM = 2.5
+MOST_HEADROOM = 7
+NOISE_HEADROOM = 1.6
+# The proof injects 10 times the largest rounding error, or twice the noise; a bound must stay under that.
+_SEES, _SEES_NOISE = 9.2, 2.0
 _UNSEEN_NEAR_ZERO = 4
+# A bound past both chases nearly singular inputs, and leaves a test that checks next to nothing.
+_WIDEST = 0.01
+_MOST_EPSILONS = 1000
 
 
 @dataclass(frozen=True)
 class NewBound:
-    """None leaves that term as the test has it."""
+    """One way to widen a check. A term that is None stays as the test has it."""
 
-    dtype: Dtype
-    # The relative term, in the dtype's epsilon.
-    epsilons: int | None
-    atol: float | None
-    # For a check that has just one number to change: how many times larger it must be.
-    factor: float
-
-    @property
-    def rtol(self) -> float | None:
-        return None if self.epsilons is None else self.epsilons * EPSILON[self.dtype]
+    rtol: float | None = None
+    atol: float | None = None
+    # How many times larger all of the old bound must be.
+    factor: float | None = None
+    # A term in proportion to the largest expected value.
+    of_largest: float | None = None
+    # The largest absolute bound that the proof would accept, and whether this one is likely to pass it.
+    ceiling: float = math.inf
+    sees: bool = True
 
 
 def largest_relative_error(checks: Sequence[Check]) -> float:
+    return max(_relative_errors(checks))
+
+
+def headroom(errors: Iterable[float]) -> float:
+    """How far the largest error would grow over a hundred times the seeds, by Hill's estimate of the tail."""
+    ordered = sorted((error for error in errors if error > 0), reverse=True)
+    count = max(10, len(ordered) // 20)
+    if len(ordered) < 5 * count:
+        return HEADROOM
+    power = statistics.fmean(math.log(error / ordered[count]) for error in ordered[:count])
+    return min(max(HEADROOM, math.pow(100, min(power, 1))), MOST_HEADROOM)
+
+
+def size_bounds(checks: Sequence[Check], dtype: Dtype, is_noise: bool = False) -> list[NewBound]:
+    """The bounds worth trying, the one that loses least first."""
+    old, typical = checks[0], statistics.median(check.scale for check in checks)
+    errors, margins = _relative_errors(checks), [check.margin or 0.0 for check in checks]
+    largest, unit = max(errors), typical or 1.0
+    least = NOISE_HEADROOM if is_noise else HEADROOM
+    by_error, by_margin = (least, least) if is_noise else (headroom(errors), headroom(margins))
+    ceiling = max((_SEES_NOISE if is_noise else _SEES) * largest, 1.8 * old.rtol) * unit
+    widest = math.inf if is_noise or not typical else max(_WIDEST, _MOST_EPSILONS * EPSILON[dtype]) * unit
+
+    def sized(needed: float, wanted: float, room: float) -> float:
+        """As much of the wanted headroom as leaves the check its sight, and never under the least."""
+        return round_up(max(needed * least, min(needed * wanted, room / 1.25)), 1.1 if is_noise else 1.25)
+
+    bounds = []
+
+    def offer(added: float, kept: float, **terms: float) -> None:
+        if 0 < added <= widest:
+            bounds.append(NewBound(**terms, ceiling=ceiling, sees=added + kept <= ceiling))
+
+    rtol, atol = (max(getattr(c, name) for c in checks) / HEADROOM for name in ("rtol_needed", "atol_needed"))
+    if typical:
+        rtol = max(sized(rtol, by_margin, (ceiling - old.atol) / unit), 0 if is_noise else 2 * EPSILON[dtype])
+        offer(rtol * unit, old.atol, rtol=rtol)
+    if old.rtol and not is_noise:
+        # Few elements were seen near zero, and the next one may err as much as those further from it.
+        atol = max(atol, min(_UNSEEN_NEAR_ZERO * atol, largest * unit))
+    atol = sized(atol, by_error, ceiling - old.rtol * typical)
+    offer(atol, old.rtol * typical, atol=atol)
+    if typical:
+        each = sized(largest, by_error, ceiling / unit / 2)
+        both = {"rtol": max(each, old.rtol), "atol": max(round_up(each * unit), old.atol)}
+        offer(each * unit, both["atol"] + (both["rtol"] - each) * unit, **both)
+    if max(margins) > 0:
+        allowed = old.atol + old.rtol * typical or statistics.median(
+            check.largest_error / check.margin for check in checks if check.margin
+        )
+        factor = sized(max(1.0, *margins), by_margin, ceiling / (allowed or math.inf))
+        offer(allowed * factor or widest, 0, factor=factor)
+    if typical and max(check.scale for check in checks) > 4 * typical:
+        share = sized(largest, by_error, ceiling / unit - old.rtol)
+        offer(share * unit, old.rtol * unit, of_largest=share)
+    return sorted(bounds, key=lambda bound: not bound.sees)
+
+
+def round_up(value: float, waste: float = 1.25) -> float:
+    """To one digit where that adds little, else to two."""
+    if not 1e-300 < value < 1e300:
+        return max(0.0, min(value, 1e300))
+    unit = 10.0 ** math.floor(math.log10(value))
+    if math.ceil(value / unit - 1e-6) * unit > waste * value:
+        unit /= 10
+    return float(f"{math.ceil(value / unit - 1e-6) * unit:.2g}")
+
+
+def _relative_errors(checks: Sequence[Check]) -> list[float]:
     """Against the data's scale, or its usual scale where a trial's values all happen to be small."""
     typical = statistics.median(check.scale for check in checks)
-    return max(_error(check) / (max(check.scale, typical) or 1.0) for check in checks)
-
-
-def size_bounds(checks: Sequence[Check], dtype: Dtype) -> list[NewBound]:
-    """The bounds worth trying, the one that loses least first."""
-    typical = statistics.median(check.scale for check in checks)
-    relative = HEADROOM * largest_relative_error(checks)
-    rtol, atol = max(check.rtol_needed for check in checks), max(check.atol_needed for check in checks)
-    factor = round_up(HEADROOM * max(1.0, *(check.margin or 0.0 for check in checks)))
-
-    def bound(rtol: float | None, atol: float | None) -> NewBound:
-        epsilons = None if rtol is None else max(2, math.ceil(round_up(rtol / EPSILON[dtype])))
-        return NewBound(dtype, epsilons, None if atol is None else round_up(atol), factor)
-
-    if typical == 0:
-        return [bound(None, atol)]
-    both = bound(max(relative, checks[0].rtol), max(relative * typical, checks[0].atol))
-    # Near zero no sane rtol is enough, and the next seed would need a larger one still.
-    if rtol <= 3 * relative:
-        return [bound(max(rtol, checks[0].rtol), None), both]
-    # Few elements were seen near zero, and the next one may err as much as those further from it.
-    atol = max(atol, min(_UNSEEN_NEAR_ZERO * atol, relative * typical)) if checks[0].rtol else atol
-    is_steady = max(check.scale for check in checks) < 4 * typical
-    return [bound(None, atol), both] if is_steady or checks[0].rtol >= relative else [both]
-
-
-def round_up(value: float) -> float:
-    """To one digit where that adds a quarter at most, else to two."""
-    if value <= 0:
-        return 0.0
-    unit = 10.0 ** math.floor(math.log10(value))
-    if math.ceil(value / unit) * unit > 1.25 * value:
-        unit /= 10
-    return float(f"{math.ceil(value / unit - 1e-9) * unit:.2g}")
-
-
-def _error(check: Check) -> float:
-    """A one-sided check has no true value, so its distance from the limit stands in."""
-    return check.error if check.form == "one_sided" else check.largest_error
+    # A one-sided check has no true value, so its distance from the limit stands in.
+    return [
+        (check.error if check.form == "one_sided" else check.largest_error)
+        / (max(check.scale, typical) or 1.0)
+        for check in checks
+    ]

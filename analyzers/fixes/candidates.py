@@ -1,58 +1,73 @@
-"""The patches worth trying for a rounding error, the one that loses least first."""
+"""The patches worth trying for a failing check, the one that loses least first.
+
+A patch to a parameter row may change the test's id: see `rows.renamed_test`.
+"""
 
 import contextlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
-import libcst as cst
-
-from analyzers.causes.observations import Check, Dtype
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.labels import format_number
-from analyzers.fixes.bounds import NewBound, largest_relative_error, round_up, size_bounds
+from analyzers.fixes.bounds import largest_relative_error, size_bounds
+from analyzers.fixes.context import check_node, is_test_code
+from analyzers.fixes.definitions import Place, Tracer, start_at
+from analyzers.fixes.faults import RoundingFault
+from analyzers.fixes.limits import lower_levels, moved_limits, wider_ranges
 from analyzers.fixes.sides import locate_sides
-from analyzers.fixes.source import Candidate, Sources
-from analyzers.fixes.tolerance import retolerate
-from analyzers.fixes.upgrade import upgrade_inputs, upgrade_reference
+from analyzers.fixes.source import Candidate, Sources, texts_after
+from analyzers.fixes.terms import Plan, change_of
+from analyzers.fixes.tolerance import Widening
+from analyzers.fixes.upgrade import is_narrow_by_chance, upgrade_inputs, upgrade_reference
 from analyzers.investigations import Cause
 
-# A bound past both chases nearly singular inputs, and leaves a test that checks next to nothing.
-_WIDEST_RTOL = 0.01
-_MOST_EPSILONS = 1000
+__all__ = ["RoundingFault", "check_places", "noise_candidates", "rounding_candidates"]
 
-
-@dataclass(frozen=True)
-class RoundingFault:
-    """A check that rounding fails."""
-
-    cause: Cause
-    # One failing comparison, and every measured one from the same place.
-    check: Check
-    measured: Sequence[Check]
-    dtype: Dtype
-    reference_errs: bool = False
-    # The test runs for several dtypes, or for several parameters of any kind.
-    by_dtype: bool = False
-    has_siblings: bool = False
-    # The test's name, with its parameter id.
-    case_id: str = ""
-    line_length: int | None = None
-    # For a one-sided check, the value that errors are measured from.
-    centre: float | None = None
-
-
-def noise_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
-    yield from ()
+# Further ways to write a bound are each worse than the last, and a proof takes seconds.
+_MOST_BOUNDS = 5
 
 
 def rounding_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
-    makers = [_tolerances(sources, fault)]
+    sources.line_length = fault.line_length or sources.line_length
+    makers = [_bounds(sources, fault)]
     if fault.cause is Cause.PRECISION and fault.dtype != "float64":
-        makers = [_reference_upgrades(sources, fault), _input_upgrades(sources, fault), *makers]
+        makers.insert(0 if is_narrow_by_chance(sources, fault.check) else 1, _input_upgrades(sources, fault))
+        makers.insert(0, _reference_upgrades(sources, fault))
+    return _distinct(makers)
+
+
+def noise_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
+    """For sampling noise that more samples do not mend."""
+    sources.line_length = fault.line_length or sources.line_length
+    fault = replace(fault, cause=Cause.SAMPLING)
+    advice = (
+        "Lower the significance level to 1e-6, since a significance test fails as often as its level. To see"
+        " the same bias as before, draw about five times the samples."
+    )
+    levels = _written(
+        sources, fault, lower_levels, Candidate("significance_level", "lower significance level", advice, {})
+    )
+    # A p-value is uniform, so no limit that is sized from its spread makes sense.
+    first = list(_distinct([levels]))
+    return iter(first) if first else _distinct([_bounds(sources, fault)])
+
+
+def check_places(sources: Sources, fault: RoundingFault) -> Iterator[Place]:
+    """The check, and each call that leads to it, for as long as they are in test code."""
+    for depth, frame in enumerate(fault.check.site):
+        if not is_test_code(frame.file, frame.function):
+            return
+        source = sources.get(frame.file)
+        if source and (node := check_node(source, fault.check, depth)):
+            yield start_at(fault.check, source, depth, node)
+
+
+def _distinct(makers: Iterable[Iterable[Candidate]]) -> Iterator[Candidate]:
     tried = []
     for maker in makers:
-        # Code too odd to rewrite loses that kind of patch, and not the investigation.
-        with contextlib.suppress(cst.CSTValidationError, cst.ParserSyntaxError):
+        # Code or figures too odd to work with lose that kind of patch, and not the investigation.
+        with contextlib.suppress(RecursionError, ArithmeticError, ValueError):
             for candidate in maker:
                 if candidate.texts not in tried:
                     tried.append(candidate.texts)
@@ -63,17 +78,17 @@ def _error_size(fault: RoundingFault) -> str:
     relative = largest_relative_error(fault.measured)
     if not any(check.scale for check in fault.measured):
         return f"{format_number(relative)}, where zero is expected"
+    size = f"{format_number(relative)} of the data's scale"
     epsilons = format_number(relative / EPSILON[fault.dtype])
-    return f"{format_number(relative)} of the data's scale, or {epsilons} times the epsilon of {fault.dtype}"
+    return size if fault.is_noise else f"{size}, or {epsilons} times the epsilon of {fault.dtype}"
 
 
 def _reference_upgrades(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
     sides = locate_sides(sources, fault.check)
     if sides is None or not fault.reference_errs:
         return
-    alone = f", for {fault.dtype} alone" if fault.by_dtype else ""
     advice = (
-        f"Compute the reference in float64{alone}. The largest error was {_error_size(fault)}, and it was the"
+        f"Compute the reference in float64. The largest error was {_error_size(fault)}, and it was the"
         f" reference's. No coverage is lost: the code under test still runs in {fault.dtype}, under the"
         " same bound."
     )
@@ -94,27 +109,49 @@ def _input_upgrades(sources: Sources, fault: RoundingFault) -> Iterator[Candidat
         yield Candidate("dtype_upgrade", "dtype upgrade of the inputs", advice, texts)
 
 
-def _tolerances(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
-    for bound in size_bounds(fault.measured, fault.dtype):
-        if (bound.epsilons or 0) > _MOST_EPSILONS and (bound.rtol or 0) > _WIDEST_RTOL:
-            continue
-        for path, text in retolerate(sources, fault.check, bound, fault.by_dtype, fault.has_siblings):
-            shared = (
-                "" if path == fault.check.site[-1].file else f" Other tests that use `{path}` get it too."
-            )
-            added = "".join(set(text.splitlines()) - set(sources.texts[path].splitlines()))
-            alone = f" for {fault.dtype} alone" if fault.by_dtype else ""
-            advice = f"Allow for rounding{alone}. The largest error was {_error_size(fault)}."
-            advice += _terms(bound, added)
-            title = "relative tolerance" if bound.epsilons else "small absolute tolerance"
-            yield Candidate("relative_tolerance", title, advice + shared, {path: text})
+def _bounds(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
+    check = fault.check
+    kind = "wider_bound" if fault.is_noise else "relative_tolerance"
+    advice = "Allow for sampling noise." if fault.is_noise else "Allow for rounding."
+    if check.form == "one_sided":
+        values = [one.value for one in fault.measured if one.value is not None] or [check.actual]
+        if len({one.limit for one in fault.measured}) == 1:
+            word, extreme = ("largest", max(values)) if check.upper else ("smallest", min(values))
+            advice += f" The {word} value was {extreme:.9g}."
+        yield from _written(sources, fault, moved_limits, Candidate(kind, "moved limit", advice, {}))
+        return
+    advice += f" The largest error was {_error_size(fault)}."
+    advice += " A bias that is smaller than the new bound will go unseen." * fault.is_noise
+    model = Candidate(kind, "wider bound" if fault.is_noise else "wider tolerance", advice, {})
+    if check.api == "between":
+        yield from _written(sources, fault, wider_ranges, model)
+        return
+    bounds = size_bounds(fault.measured, fault.dtype, fault.is_noise)
+
+    def widenings(tracer: Tracer, fault: RoundingFault, place: Place) -> Iterator[Plan]:
+        for index, bound in enumerate(bounds):
+            for plan in Widening(tracer, fault, place, bound).plans():
+                yield replace(plan, cost=plan.cost + index / 20)
+
+    yield from itertools.islice(_distinct([_written(sources, fault, widenings, model)]), _MOST_BOUNDS)
 
 
-def _terms(bound: NewBound, added: str) -> str:
-    """Name the new terms, where the patch states them and does not just scale the old bound."""
-    terms = ""
-    if bound.rtol and ("finfo" in added or format_number(round_up(bound.rtol)) in added):
-        terms += f" The relative term is {bound.epsilons:,} times that epsilon."
-    if bound.atol and format_number(bound.atol) in added:
-        terms += f" The absolute term of {format_number(bound.atol)} covers values near zero."
-    return terms
+def _written(
+    sources: Sources,
+    fault: RoundingFault,
+    planner: Callable[[Tracer, RoundingFault, Place], Iterable[Plan]],
+    model: Candidate,
+) -> Iterator[Candidate]:
+    """Carry out the plans, the most natural first."""
+    tracer, done = Tracer(sources, fault.check, fault.case_id), []
+    found = [plan for place in check_places(sources, fault) for plan in planner(tracer, fault, place)]
+    for plan in sorted(found, key=lambda plan: plan.cost):
+        change = change_of(plan)
+        if change not in done and (texts := texts_after(change)):
+            done.append(change)
+            advice = model.advice
+            if any(setting.condition for setting in plan.settings):
+                advice += f" The change is for {fault.dtype} alone."
+            if any(setting.place.is_shared for setting in plan.settings):
+                advice += " Other tests that share this bound get it too."
+            yield replace(model, advice=advice, texts=texts)

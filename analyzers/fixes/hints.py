@@ -2,10 +2,13 @@
 
 from analyzers.failures.labels import format_number
 from analyzers.fixes.bounds import size_bounds
-from analyzers.fixes.candidates import RoundingFault
-from analyzers.fixes.source import Sources
+from analyzers.fixes.candidates import check_places
+from analyzers.fixes.context import is_test_code
+from analyzers.fixes.faults import RoundingFault
+from analyzers.fixes.source import Sources, callee
 from analyzers.investigations import Cause, Fix
 
+_BETTER_INPUTS = "Draw inputs that are better conditioned, so that a useful bound can hold."
 OFF_THE_THRESHOLD = Fix(
     "threshold_note",
     "keep data off the threshold",
@@ -32,15 +35,34 @@ LOWER_LEVEL = Fix(
 
 
 def for_rounding(fault: RoundingFault) -> Fix:
+    if fault.check.form == "one_sided":
+        advice = "No patch stood up. Move the limit past the values that rounding gives."
+        return Fix("relative_tolerance", "moved limit", advice, None, False)
+    bound = next((one for one in size_bounds(fault.measured, fault.dtype) if one.rtol or one.atol), None)
     if fault.cause is Cause.PRECISION and fault.dtype != "float64":
         advice = "No patch stood up. Try computing the reference in float64, or else the whole test."
         return Fix("dtype_upgrade", "dtype upgrade", advice, None, False)
-    bound = size_bounds(fault.measured, fault.dtype)[0]
-    terms = {"rtol": bound.rtol, "atol": bound.atol}
+    terms = {"rtol": bound.rtol, "atol": bound.atol} if bound else {}
     stated = " and ".join(f"`{name}={format_number(value)}`" for name, value in terms.items() if value)
-    advice = f"No patch stood up. The errors measured so far would pass with {stated}."
-    return Fix("relative_tolerance", "relative tolerance", advice, None, False)
+    advice = f"The errors measured so far would pass with {stated}." if stated else _BETTER_INPUTS
+    return Fix("relative_tolerance", "relative tolerance", f"No patch stood up. {advice}", None, False)
 
 
 def why_no_patch(sources: Sources, fault: RoundingFault) -> str:
+    """For a fault that has no candidate."""
+    check = fault.check
+    if check.api == "doctest":
+        return "A doctest compares printed text, which has no bound; round the value before it is printed."
+    if not check.site or not check.is_measured or not fault.measured:
+        return "The check's error could not be measured, so there is nothing to size a bound from."
+    frame = check.site[0]
+    if not is_test_code(frame.file, frame.function):
+        return "The check that fails is in the code under test, and a patch changes only test code."
+    if not any(sources.get(one.file) for one in check.site):
+        return "The test's source could not be read, or needs a newer Python than the one that runs numflake."
+    if check.form == "close" and not size_bounds(fault.measured, fault.dtype, fault.is_noise):
+        return "Any bound that held would be over 1%, which would leave a test that checks next to nothing."
+    node = next((place.node for place in check_places(sources, fault)), None)
+    if callee(node) not in ("", check.api.rpartition(".")[2]):
+        return f"The bound is inside `{callee(node)}`, which takes no tolerance that would widen it enough."
     return "The bound is written in a way that numflake cannot edit."

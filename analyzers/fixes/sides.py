@@ -1,13 +1,12 @@
 """The two sides of a check in the source: what each is made from, and which is the reference."""
 
+import ast
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-import libcst as cst
-
 from analyzers.causes.observations import Check
-from analyzers.fixes.source import Source, Sources, callee, dotted, find
+from analyzers.fixes.context import check_node, names_in, written_by
+from analyzers.fixes.source import Function, Source, Sources, callee, covers, dotted, find, statements_in
 
 _REFERENCE = re.compile(
     r"(^|[_.])(ref|reference|expected|expect|exp|desired|want|wanted|golden|gold|oracle|truth|true|target"
@@ -15,39 +14,29 @@ _REFERENCE = re.compile(
 )
 _ACTUAL = re.compile(r"(^|[_.])(actual|got|out|output|result|res|computed|analytic|analytical)(\d|_|$)")
 _LIBRARIES = {
-    "numpy",
-    "math",
-    "cmath",
-    "scipy",
-    "torch",
-    "cupy",
-    "statistics",
-    "pytest",
-    "random",
-    "fractions",
-}
-_CHECK_CALL = re.compile(r"assert|close|equal")
+    "numpy", "math", "cmath", "scipy", "torch", "cupy", "jax", "statistics", "pytest", "random", "fractions",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
 class Side:
-    expression: cst.BaseExpression
+    expression: ast.expr
     # The statements that feed this side and not the other.
-    statements: tuple[cst.SimpleStatementLine, ...]
+    statements: tuple[ast.stmt, ...]
 
     @property
-    def nodes(self) -> tuple[cst.CSTNode, ...]:
-        return (*self.statements, self.expression)
+    def nodes(self) -> tuple[ast.AST, ...]:
+        return (*map(header, self.statements), self.expression)
 
     @property
-    def calls(self) -> list[cst.Call]:
-        return [call for node in self.nodes for call in find(node, cst.Call)]
+    def calls(self) -> list[ast.Call]:
+        return [call for node in self.nodes for call in find(node, ast.Call)]
 
 
 @dataclass(frozen=True)
 class Sides:
     source: Source
-    function: cst.FunctionDef
+    function: Function
     # Which of the check's frames they stand in.
     depth: int
     pair: tuple[Side, Side]
@@ -60,26 +49,8 @@ class Sides:
             return set()
         ours, theirs = (self.pair[index].calls for index in (self.reference, 1 - self.reference))
         names = set(map(callee, ours)) - set(map(callee, theirs))
-        local = {function.name.value for function in self.source.functions}
+        local = {function.name for function in self.source.functions}
         return {name for name in names if name in local or _REFERENCE.search(name.lower())}
-
-
-def check_node(source: Source, check: Check, depth: int) -> cst.Call | cst.Comparison | None:
-    """The comparison itself at depth 0; further out, the call that leads to it."""
-    statement = source.statement_at(check.site[depth].line)
-    if statement is None:
-        return None
-    if depth == 0 and check.api in ("==", "<", "approx", "between"):
-        found = [node for node in find(statement, cst.Comparison) if source.covers(node, check.site[0].line)]
-        return found[0] if found else None
-    name = check.site[depth - 1].function if depth else check.api.rpartition(".")[2]
-    calls = [call for call in find(statement, cst.Call) if call.args]
-    named = [call for call in calls if callee(call) == name]
-    return next(iter(named or [call for call in calls if _CHECK_CALL.search(callee(call))]), None)
-
-
-def is_approx(node: cst.CSTNode) -> bool:
-    return isinstance(node, cst.Call) and callee(node) == "approx"
 
 
 def locate_sides(sources: Sources, check: Check) -> Sides | None:
@@ -90,7 +61,7 @@ def locate_sides(sources: Sources, check: Check) -> Sides | None:
         operands = _operands(sources, source, check, depth) if source and function else None
         if not source or not function or not operands:
             continue
-        feeds = [_feeding(function, operand) for operand in operands]
+        feeds = [feeding(source, function, operand) for operand in operands]
         first, second = (
             Side(operands[index], tuple(line for line in feeds[index] if line not in feeds[1 - index]))
             for index in (0, 1)
@@ -100,50 +71,45 @@ def locate_sides(sources: Sources, check: Check) -> Sides | None:
     return None
 
 
-def references(node: cst.CSTNode) -> Iterator[cst.Name | cst.Attribute]:
-    """The variables that code reads or writes, `self.x` among them."""
-    if isinstance(node, cst.Name) or (isinstance(node, cst.Attribute) and dotted(node.value) == "self"):
-        yield node
-    elif isinstance(node, (cst.Attribute, cst.Arg)):
-        yield from references(node.value)
-    else:
-        for child in node.children:
-            yield from references(child)
+def feeding(source: Source, function: Function, node: ast.expr) -> list[ast.stmt]:
+    """The statements that an expression's value comes from, with the loops that repeat them."""
+    around = list(source.ancestors(node))
+    loops = [up for up in around if isinstance(up, ast.For | ast.While)]
+    last = (loops[-1].end_lineno or 0) if loops else node.lineno - 1
+    statements = [one for one in statements_in(function) if one.lineno <= last]
+    # A later line of a loop feeds its next turn.
+    statements.sort(key=lambda one: (one.lineno < node.lineno, one.lineno), reverse=True)
+    needed, found = names_in(node) - set(source.imports), list[ast.stmt]()
+    for statement in statements:
+        repeats = isinstance(statement, ast.For) and any(covers(statement, one.lineno) for one in found)
+        if repeats or written_by(statement) & needed:
+            found.append(statement)
+            parent = source.parent(statement)
+            if isinstance(statement, ast.Assign) and parent in around and not isinstance(parent, ast.If):
+                needed -= set(map(dotted, statement.targets))
+            read = statement.value if isinstance(statement, ast.Assign) else header(statement)
+            needed |= names_in(read) - set(source.imports)
+    return sorted(found, key=lambda one: one.lineno)
 
 
-def names_in(node: cst.CSTNode) -> set[str]:
-    return set(map(dotted, references(node)))
+def header(statement: ast.stmt) -> ast.AST:
+    """What a statement itself reads, without the body of a loop."""
+    return statement.iter if isinstance(statement, ast.For) else statement
 
 
-def written_by(statement: cst.CSTNode) -> set[str]:
-    """The variables that a statement assigns, or changes through a method such as `append`."""
-    targets: list[cst.CSTNode] = [target.target for target in find(statement, cst.AssignTarget)]
-    targets += [node.target for node in find(statement, cst.AugAssign)]
-    targets += [node.target for node in find(statement, cst.AnnAssign)]
-    for node in find(statement, cst.Expr):
-        if isinstance(node.value, cst.Call) and callee(node.value) in ("append", "extend"):
-            targets.append(node.value.func)
-    roots = [target.value if isinstance(target, cst.Subscript) else target for target in targets]
-    return {name for root in roots for name in names_in(root)}
-
-
-def _operands(
-    sources: Sources, source: Source, check: Check, depth: int
-) -> tuple[cst.BaseExpression, cst.BaseExpression] | None:
-    node: cst.CSTNode | None = check_node(source, check, depth)
+def _operands(sources: Sources, source: Source, check: Check, depth: int) -> tuple[ast.expr, ast.expr] | None:
+    node: ast.AST | None = check_node(source, check, depth)
     if depth == 0 and check.limit is not None:
         node = _difference(sources, source, check)
-    if isinstance(node, cst.BinaryOperation):
-        return node.left, node.right
-    if isinstance(node, cst.Comparison):
-        left, right = node.left, node.comparisons[0].comparator
-        return (right, left) if is_approx(left) else (left, right)
-    if isinstance(node, cst.Call) and len(node.args) >= 2:
-        return node.args[0].value, node.args[1].value
+    match node:
+        case ast.BinOp(left, _, right) | ast.Call(args=[left, right, *_]):
+            return left, right
+        case ast.Compare(left, _, [right, *_]):
+            return (right, left) if callee(left) == "approx" else (left, right)
     return None
 
 
-def _difference(sources: Sources, source: Source, check: Check) -> cst.CSTNode | None:
+def _difference(sources: Sources, source: Source, check: Check) -> ast.AST | None:
     """The subtraction behind `error < bound`, or the call to the helper that holds it."""
     home = sources.get(check.difference_at[0]) if check.difference_at else None
     function = source.function_at(check.site[0].line)
@@ -151,29 +117,16 @@ def _difference(sources: Sources, source: Source, check: Check) -> cst.CSTNode |
         return None
     helper = home.function_at(check.difference_at[1])
     if helper is not None and helper is not function:
-        calls = [call for call in find(function, cst.Call) if callee(call) == helper.name.value]
-        earlier = [call for call in calls if source.positions[call].start.line <= check.site[0].line]
-        return earlier[-1] if earlier else None
-    operations = find(home.statement_at(check.difference_at[1]) or function, cst.BinaryOperation)
-    return next((node for node in operations if isinstance(node.operator, cst.Subtract)), None)
-
-
-def _feeding(function: cst.FunctionDef, operand: cst.BaseExpression) -> list[cst.SimpleStatementLine]:
-    statements = list(find(function, cst.SimpleStatementLine))
-    loops = list(find(function, cst.For))
-    needed, known = names_in(operand), -1
-    while len(needed) > known:
-        known = len(needed)
-        needed = needed.union(
-            *(names_in(line) for line in statements if written_by(line) & needed),
-            *(names_in(loop.iter) for loop in loops if names_in(loop.target) & needed),
-        )
-    return [line for line in statements if written_by(line) & needed]
+        calls = [call for call in find(function, ast.Call) if callee(call) == helper.name]
+        earlier = [call for call in calls if call.lineno <= check.site[0].line]
+        return max(earlier, key=source.span, default=None)
+    operations = find(home.statement_at(check.difference_at[1]) or function, ast.BinOp)
+    return next((node for node in operations if isinstance(node.op, ast.Sub)), None)
 
 
 def _origins(source: Source, side: Side) -> set[str]:
     """Whose code a side calls, the well-known libraries aside: this file's, or another's."""
-    local = {function.name.value for function in source.functions}
+    local = {function.name for function in source.functions}
     origins = set()
     for call in side.calls:
         root = dotted(call.func).partition(".")[0]

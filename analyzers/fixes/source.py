@@ -1,17 +1,22 @@
-"""A test's source files as concrete syntax trees, and small edits to them."""
+"""A test's source files as syntax trees, and edits that leave the rest of their text alone."""
 
-from collections.abc import Iterator, Sequence
+import ast
+import math
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from itertools import accumulate
+from typing import Any, NamedTuple, TypeVar
 
-import libcst as cst
-from libcst.metadata import MetadataWrapper, ParentNodeProvider, PositionProvider
-
+from analyzers.fixes.layout import usual_line_length, wrapped
 from analyzers.fixes.patches import Texts
 
-Node = TypeVar("Node", bound=cst.CSTNode)
-Edits = dict[cst.CSTNode, Any]
+Node = TypeVar("Node", bound=ast.AST)
+Function = ast.FunctionDef | ast.AsyncFunctionDef
+_BOM = "\ufeff"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 
 @dataclass(frozen=True)
@@ -25,142 +30,206 @@ class Candidate:
     texts: Texts
 
 
+class Edit(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
 class Source:
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, line_length: int | None = None) -> None:
         self.path = path
-        self.text = text
-        self.module = cst.parse_module(text.removeprefix("\ufeff"))
-        wrapper = MetadataWrapper(self.module, unsafe_skip_copy=True)
-        self.positions = wrapper.resolve(PositionProvider)
-        self.parents = wrapper.resolve(ParentNodeProvider)
+        self.line_length = line_length
+        self.text = text.removeprefix(_BOM)
+        self._mark = _BOM * text.startswith(_BOM)
+        self.module = _parse(self.text)
+        self.lines: list[str] = _LINE.findall(self.text)
+        self._starts = [0, *accumulate(map(len, self.lines))]
+        self._parents: dict[ast.AST, ast.AST] = {}
 
-    @cached_property
-    def functions(self) -> list[cst.FunctionDef]:
-        return self._all(cst.FunctionDef)
+    def span(self, node: Any) -> tuple[int, int]:
+        return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno, node.end_col_offset)
 
-    def _all(self, kind: type[Node]) -> list[Node]:
-        """In source order. Much quicker than walking a long file again."""
-        nodes = [node for node in self.parents if isinstance(node, kind)]
-        return sorted(nodes, key=lambda node: self.positions[node].start.line)
+    def _offset(self, line: int, column: int) -> int:
+        # ast counts columns in bytes.
+        return self._starts[line - 1] + len(self.lines[line - 1].encode()[:column].decode())
 
-    def code(self, node: cst.CSTNode) -> str:
-        return self.module.code_for_node(node)
+    def code(self, node: ast.AST) -> str:
+        return self.text[slice(*self.span(node))]
 
-    def atom(self, node: cst.BaseExpression) -> str:
+    def atom(self, node: ast.AST) -> str:
         """The code of an expression, fit to be an operand."""
-        is_atom = isinstance(node, (cst.Name, cst.Attribute, cst.Call, cst.Subscript)) or node.lpar
+        is_atom = isinstance(node, ast.Name | ast.Attribute | ast.Call | ast.Subscript | ast.Constant)
         return self.code(node) if is_atom else f"({self.code(node)})"
 
-    def covers(self, node: cst.CSTNode, line: int) -> bool:
-        return self.positions[node].start.line <= line <= self.positions[node].end.line
-
-    def function_at(self, line: int) -> cst.FunctionDef | None:
-        """The innermost function around a line."""
-        return next((node for node in reversed(self.functions) if self.covers(node, line)), None)
-
-    def statement_at(self, line: int) -> cst.CSTNode | None:
-        """The simple statement on a line, or the condition of the `if` there."""
-        function = self.function_at(line) or self.module
-        nodes = [*find(function, cst.SimpleStatementLine), *(node.test for node in find(function, cst.If))]
-        return next((node for node in nodes if self.covers(node, line)), None)
-
-    def ancestors(self, node: cst.CSTNode) -> Iterator[cst.CSTNode]:
-        while node in self.parents:
-            node = self.parents[node]
+    def ancestors(self, node: Any) -> Iterator[ast.AST]:
+        """Innermost first, without the module. Only the top-level statement around the node is indexed."""
+        if node not in self._parents:
+            top = next(top for top in self.module.body if node.lineno <= (top.end_lineno or 0))
+            for statement in (one for one in self.module.body if one.lineno <= (top.end_lineno or 0)):
+                if (statement.end_lineno or 0) >= node.lineno:
+                    self._parents[statement] = self.module
+                    self._parents |= {c: up for up in ast.walk(statement) for c in ast.iter_child_nodes(up)}
+        while (node := self._parents[node]) is not self.module:
             yield node
+
+    def parent(self, node: ast.AST) -> ast.AST:
+        return next(self.ancestors(node), self.module)
+
+    def statement_of(self, node: ast.AST) -> ast.stmt:
+        return next(up for up in (node, *self.ancestors(node)) if isinstance(up, ast.stmt))
+
+    @cached_property
+    def statements(self) -> list[ast.stmt]:
+        return list(statements_in(self.module, nested=True))
+
+    @cached_property
+    def functions(self) -> list[Function]:
+        return [node for node in self.statements if isinstance(node, Function)]
+
+    def function_at(self, line: int) -> Function | None:
+        """The innermost function around a line."""
+        return next((node for node in reversed(self.functions) if covers(node, line)), None)
+
+    def statement_at(self, line: int) -> ast.AST | None:
+        """The simple statement on a line, or the condition of the `if` there."""
+        node = next((node for node in reversed(self.statements) if covers(node, line)), None)
+        return node.test if isinstance(node, ast.If) else None if hasattr(node, "body") else node
 
     @cached_property
     def imports(self) -> dict[str, str]:
         """Each imported name, to the dotted path of what it stands for."""
         names = {}
-        for plain in self._all(cst.Import):
-            for alias in plain.names:
-                root = alias.evaluated_name.partition(".")[0]
-                names[alias.evaluated_alias or root] = alias.evaluated_name if alias.asname else root
-        for node in self._all(cst.ImportFrom):
-            if not isinstance(node.names, cst.ImportStar):
-                package = "." * len(node.relative) + (dotted(node.module) if node.module else "")
-                for alias in node.names:
-                    names[alias.evaluated_alias or alias.evaluated_name] = f"{package}.{alias.evaluated_name}"
+        for node in self.statements:
+            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+                if isinstance(node, ast.ImportFrom):
+                    names[alias.asname or alias.name] = f"{'.' * node.level}{node.module or ''}.{alias.name}"
+                else:
+                    root = alias.name.partition(".")[0]
+                    names[alias.asname or root] = alias.name if alias.asname else root
         return names
 
     def alias(self, module: str) -> str | None:
+        module = "jax.numpy" if module == "jax" else module
         return next((name for name, target in self.imports.items() if target == module), None)
 
-    def edited(self, edits: Edits, imports: Sequence[str] = (), unused: Sequence[str] = ()) -> str:
-        """The text with nodes replaced. An edit may be a function of the node, with inner edits made.
+    def quoted(self, word: str) -> str:
+        return f"'{word}'" if self.text.count("'") > self.text.replace('"""', "").count('"') else f'"{word}"'
 
-        `imports` are dotted paths to import; `unused` are those to drop if nothing refers to them any more.
-        """
-        module = self.module.visit(_Replacer(edits))
-        if imports or unused:
-            module = _with_imports(module, imports, unused)
-        return "\ufeff" * self.text.startswith("\ufeff") + module.code
+    def replace(self, node: ast.AST, code: str) -> Edit:
+        return Edit(*self.span(node), code)
+
+    def insert_before(self, statement: ast.stmt, lines: Sequence[str]) -> Edit:
+        """Whole lines, above the statement's comments. A tab in them is one level of the file's indent."""
+        line = statement.lineno
+        while line > 1 and self.lines[line - 2].lstrip().startswith("#"):
+            line -= 1
+        return self._insert(line, statement, lines)
+
+    def insert_after(self, statement: ast.stmt, lines: Sequence[str]) -> Edit:
+        return self._insert((statement.end_lineno or 0) + 1, statement, lines)
+
+    def _insert(self, line: int, beside: ast.stmt, lines: Sequence[str]) -> Edit:
+        indent = self.lines[beside.lineno - 1][: beside.col_offset]
+        first = self.functions[0] if self.functions else None
+        step = "\t" if "\t" in indent else " " * (first.body[0].col_offset - first.col_offset if first else 4)
+        text = "".join(indent + one.replace("\t", step) + "\n" for one in lines)
+        return Edit(self._starts[line - 1], self._starts[line - 1], text)
+
+    def edited(self, edits: Iterable[Edit]) -> str | None:
+        """The text with changed lines wrapped to fit; None where edits clash, or leave no valid Python."""
+        newline = "\r\n" if self.lines[0].endswith("\r\n") else "\n"
+        text, done, changed = "", 0, set[int]()
+        for start, end, new in sorted(dict.fromkeys(edits), key=lambda edit: edit[:2]):
+            if start < done:
+                return None
+            text += self.text[done:start]
+            first = text.count("\n")
+            changed.update(range(first, first + new.removesuffix("\n").count("\n") + 1))
+            text, done = text + re.sub(r"\r?\n", newline, new), end
+        text += self.text[done:]
+        width = self.line_length or usual_line_length(self.lines)
+        for version in dict.fromkeys((wrapped(text, changed, width, newline), text)):
+            try:
+                _parse(version)
+            except (SyntaxError, ValueError):
+                continue
+            return self._mark + version
+        return None
 
 
 class Sources:
     """Parses each file once, on first use."""
 
-    def __init__(self, texts: Texts) -> None:
+    def __init__(self, texts: Texts, line_length: int | None = None) -> None:
         self.texts = texts
+        self.line_length = line_length
         self._parsed: dict[str, Source | None] = {}
 
     def get(self, path: str) -> Source | None:
         if path in self.texts and path not in self._parsed:
             try:
                 self._parsed[path] = Source(path, self.texts[path])
-            except (cst.ParserSyntaxError, RecursionError):
+            except (SyntaxError, ValueError, RecursionError, MemoryError):
                 self._parsed[path] = None
-        return self._parsed.get(path)
+        if source := self._parsed.get(path):
+            source.line_length = self.line_length
+        return source
 
 
-def find(node: cst.CSTNode, kind: type[Node]) -> Iterator[Node]:
+Change = dict[Source, list[Edit]]
+
+
+def texts_after(change: Change) -> Texts | None:
+    texts = {source.path: source.edited(edits) for source, edits in change.items()}
+    valid = {path: text for path, text in texts.items() if text is not None}
+    return valid if valid and len(valid) == len(texts) else None
+
+
+def statements_in(node: ast.AST, nested: bool = False) -> Iterator[ast.stmt]:
+    """In source order. Those inside a further function or class come only if `nested`."""
+    for field in ("body", "handlers", "cases", "orelse", "finalbody"):
+        for child in getattr(node, field, ()):
+            if isinstance(child, ast.stmt):
+                yield child
+            if nested or not isinstance(child, Function | ast.ClassDef):
+                yield from statements_in(child, nested)
+
+
+def covers(node: Any, line: int) -> bool:
+    return bool(node.lineno <= line <= node.end_lineno)
+
+
+def find(node: ast.AST, kind: type[Node]) -> Iterator[Node]:
     """The nodes of one type under a node, outer ones first."""
-    if isinstance(node, kind):
-        yield node
-    for child in node.children:
-        yield from find(child, kind)
+    return (found for found in ast.walk(node) if isinstance(found, kind))
 
 
-def dotted(node: cst.CSTNode) -> str:
+def dotted(node: ast.AST | None) -> str:
     """`a.b.c` for a name or attribute; the part that is not a name is left out."""
-    if isinstance(node, cst.Attribute):
-        return f"{dotted(node.value)}.{node.attr.value}"
-    return node.value if isinstance(node, cst.Name) else ""
+    if isinstance(node, ast.Attribute):
+        return f"{dotted(node.value)}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
 
 
-def callee(call: cst.Call) -> str:
-    return dotted(call.func).rpartition(".")[2]
+def callee(node: ast.AST | None) -> str:
+    return dotted(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
 
 
-def expression(code: str) -> cst.BaseExpression:
-    """Parse code that may span lines, as it could inside the brackets that it came from."""
-    return (
-        cst.parse_expression(f"({code})").with_changes(lpar=[], rpar=[])
-        if "\n" in code
-        else cst.parse_expression(code)
-    )
+def number(node: ast.AST | None) -> float | None:
+    """The value of a number that is written out, such as `1e-6`, `-1`, `10**3` or `int(1e3)`."""
+    match node:
+        case ast.Constant(int() | float() as value) if not isinstance(value, bool) and value < 1e300:
+            return value
+        case ast.UnaryOp(ast.USub(), operand) if (found := number(operand)) is not None:
+            return -found
+        case ast.BinOp(ast.Constant(2 | 10 as base), ast.Pow(), right) if abs(number(right) or 300) < 300:
+            return math.pow(10 if base == 10 else 2, number(right) or 0)
+        case ast.Call(ast.Name("int"), [operand]):
+            return number(operand)
+    return None
 
 
-def _with_imports(module: cst.Module, imports: Sequence[str], unused: Sequence[str]) -> cst.Module:
-    from libcst.codemod import CodemodContext
-    from libcst.codemod.visitors import AddImportsVisitor, RemoveImportsVisitor
-
-    context = CodemodContext()
-    for paths, schedule in (
-        (imports, AddImportsVisitor.add_needed_import),
-        (unused, RemoveImportsVisitor.remove_unused_import),
-    ):
-        for path in paths:
-            package, _, name = path.rpartition(".")
-            schedule(context, package or name, name if package else None)
-    return RemoveImportsVisitor(context).transform_module(AddImportsVisitor(context).transform_module(module))
-
-
-class _Replacer(cst.CSTTransformer):
-    def __init__(self, edits: Edits) -> None:
-        self.edits = edits
-
-    def on_leave(self, original_node: Any, updated_node: Any) -> Any:
-        edit = self.edits.get(original_node, updated_node)
-        return edit(updated_node) if callable(edit) else edit
+def _parse(text: str) -> ast.Module:
+    with warnings.catch_warnings(action="ignore"):
+        return ast.parse(text)

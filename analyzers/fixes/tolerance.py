@@ -1,287 +1,306 @@
-"""Rewrites a check to a bound that rounding stays within."""
+"""The ways to widen a check that two values are close, for each way that people write one."""
 
+import ast
+import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
-import libcst as cst
-
-from analyzers.causes.observations import Check
-from analyzers.causes.scopes import Scope
-from analyzers.failures.labels import format_number
+from analyzers.failures.error_size import EPSILON
 from analyzers.fixes.bounds import NewBound, round_up
-from analyzers.fixes.calls import argument, keeping_only, spread_keywords, with_argument, with_spread_keywords
-from analyzers.fixes.context import dtype_condition, is_draw, is_test_code
-from analyzers.fixes.sides import check_node, is_approx, locate_sides
-from analyzers.fixes.source import Source, Sources, dotted, expression, find
+from analyzers.fixes.calls import argument, import_in_place_of, import_module, rebuilt, spread_keywords
+from analyzers.fixes.context import dtype_variable, is_draw
+from analyzers.fixes.definitions import Place, Tracer
+from analyzers.fixes.faults import RoundingFault
+from analyzers.fixes.limits import limit_of
+from analyzers.fixes.sides import locate_sides
+from analyzers.fixes.source import Edit, callee, dotted, find, number
+from analyzers.fixes.terms import Plan, Rewriter, Term, plans, scaled, spelled
 
-# For each function that takes tolerances: the keyword and position of the relative one and the absolute one.
-Slot = tuple[str, int | None]
-_NUMPY_SLOTS: tuple[Slot, Slot] = (("rtol", 2), ("atol", 3))
-_SLOTS: dict[str, tuple[Slot, Slot]] = {
-    "assert_allclose": _NUMPY_SLOTS,
-    "allclose": _NUMPY_SLOTS,
-    "isclose": _NUMPY_SLOTS,
-    "assert_close": (("rtol", None), ("atol", None)),
-    "math.isclose": (("rel_tol", None), ("abs_tol", None)),
-    "approx": (("rel", 1), ("abs", 2)),
+# For each check, the parameters after its two values; `*` as in a signature.
+_SIGNATURES = {
+    **dict.fromkeys(("assert_allclose", "allclose", "isclose"), "rtol atol"),
+    **dict.fromkeys(("assert_close", "gradcheck"), "* rtol atol"),
+    **dict.fromkeys(("assert_almost_equal", "assert_array_almost_equal"), "decimal"),
+    "math.isclose": "* rel_tol abs_tol",
+    "assert_approx_equal": "significant",
+    "assert_array_almost_equal_nulp": "nulp",
+    "assert_array_max_ulp": "maxulp",
+    "assertAlmostEqual": "places msg delta",
 }
+_ROLES = {
+    "rtol": re.compile(r"rtol|rel(ative)?(_?tol\w*)?"),
+    "atol": re.compile(r"atol|delta|abs(olute)?(_?tol\w*)?"),
+    "digits": re.compile(r"decimals?|places|significant"),
+    "factor": re.compile(r"\w*(tol|tolerance|eps\d?|bound|limit|threshold|ulps?|max_err\w*)"),
+}
+# The bound at zero digits.
+_DIGIT_UNITS = {"places": 0.5, "significant": 10.0}
 _TOLERANT = {
-    "assert_equal": "assert_allclose",
-    "assert_array_equal": "assert_allclose",
-    "assert_almost_equal": "assert_allclose",
-    "assert_array_almost_equal": "assert_allclose",
-    "assert_approx_equal": "assert_allclose",
-    "assert_array_almost_equal_nulp": "assert_allclose",
-    "assert_array_max_ulp": "assert_allclose",
-    "array_equal": "allclose",
-    "equal": "allclose",
+    **dict.fromkeys(("assert_equal", "assert_array_equal", "assert_approx_equal"), "assert_allclose"),
+    **dict.fromkeys(("assert_almost_equal", "assert_array_almost_equal"), "assert_allclose"),
+    **dict.fromkeys(("assert_array_almost_equal_nulp", "assert_array_max_ulp"), "assert_allclose"),
+    **dict.fromkeys(("array_equal", "equal"), "allclose"),
+    "xp_assert_equal": "xp_assert_close",
+    "assert_trees_all_equal": "assert_trees_all_close",
 }
-_RELATIVE = re.compile(r"rtol|rel(ative)?(_?tol\w*)?")
-_ABSOLUTE = re.compile(r"atol|abs(olute)?(_?tol\w*)?")
-_ANY_BOUND = re.compile(r"\w*(tol|tolerance|eps|delta|bound|limit|threshold|ulps?|max_err\w*)")
+# A factor over this reads better as a plain number.
+_MOST_EPSILONS = 100
+_REWRITTEN, _LIKELY_BLIND = 1, 5
+
+Slot = tuple[str, int | None]
 
 
-@dataclass
-class _Rewrite:
-    """One check, in one frame."""
+@dataclass(frozen=True)
+class Widening:
+    """One check, in one of its frames."""
 
-    sources: Sources
-    source: Source
-    check: Check
+    tracer: Tracer
+    fault: RoundingFault
+    place: Place
     bound: NewBound
-    # Code that is true for the failing dtype, where the test runs for several.
-    condition: str | None
-    # Other parameters of the test may pass a larger tolerance, which must stay.
-    has_siblings: bool
-    imports: list[str] = field(default_factory=list)
-    unused: list[str] = field(default_factory=list)
 
-    @property
-    def rtol(self) -> str | None:
-        bound = self.bound
-        if bound.rtol is None:
-            return None
-        for library in ("torch", "numpy") if self.check.library == "torch" else ("numpy", "cupy"):
-            if (module := self.source.alias(library)) and (library == "torch" or bound.dtype != "bfloat16"):
-                epsilon = f"{module}.finfo({module}.{bound.dtype}).eps"
-                # approx refuses numpy's narrow scalars, and a float16 one would overflow in a product.
-                is_fussy = bound.dtype == "float16" or self.check.api in ("approx", "==", "assertEqual")
-                needs_float = is_fussy and library != "torch" and bound.dtype != "float64"
-                return f"{bound.epsilons} * {f'float({epsilon})' if needs_float else epsilon}"
-        return format_number(round_up(bound.rtol))
+    def plans(self) -> Iterator[Plan]:
+        node, check = self.place.node, self.fault.check
+        approx = next((call for call in find(node, ast.Call) if callee(call) == "approx"), None)
+        if approx and not self.place.depth:
+            # An absolute term alone switches the relative default off.
+            slots: dict[str, Slot] = {"rtol": ("rel", 1), "atol": ("abs", 2)}
+            yield from self._terms(approx, slots, is_direct=True, needs=["rtol"] * bool(check.rtol))
+        elif check.limit is not None and (limit := limit_of(self.tracer, self.place)):
+            yield from self._single("bound", limit, check.limit)
+        elif isinstance(node, ast.Call):
+            yield from self._call(node)
+        elif check.api == "==" and isinstance(node, ast.Compare):
+            yield from self._equality(node)
 
-    @property
-    def atol(self) -> str | None:
-        return None if self.bound.atol is None else format_number(self.bound.atol)
-
-    def choose(self, new: str, old: str) -> str:
-        if self.condition:
-            # A bound that is sized a second time already has its branch.
-            branch = f" if {self.condition} else "
-            return new + branch + old.rpartition(branch)[2]
-        return f"max({old}, {new})" if self.has_siblings and not _is_number(old) else new
-
-    def set_terms(
-        self, call: cst.Call, slots: tuple[Slot, Slot], state_both: bool, is_helper: bool = False
-    ) -> cst.Call:
-        """`state_both` is for calls where one term, once given, changes the other's default."""
-        # The other dtypes keep their own bounds, which only the failing one's run has shown.
-        is_unseen = bool(self.condition) and (is_helper or self.check.api == "assert_close")
-        is_unseen = is_unseen or spread_keywords(call) is not None
-        unseen = {}
-        for slot, new, old in zip(
-            slots, (self.rtol, self.atol), (self.check.rtol, self.check.atol), strict=True
-        ):
-            given = argument(call, *slot)
-            was = self.source.code(given.value) if given else format_number(old, 3)
-            if is_unseen and not given and (new is not None or state_both):
-                unseen[slot[0]] = new or was
-            elif new is not None:
-                call = with_argument(call, *slot, self.choose(new, was))
-            elif state_both and not given:
-                call = with_argument(call, *slot, was)
-        return self.override(call, unseen) if unseen else call
-
-    def override(self, call: cst.Call, terms: dict[str, str]) -> cst.Call:
-        """Set keywords through `**`, on top of any that the call already passes so."""
-        spread = spread_keywords(call)
-        old = self.source.atom(spread) if spread else "{}"
-        items = [f"**{old}"] if spread else []
-        for name, code in terms.items():
-            is_shared = spread is not None and self.has_siblings and not self.condition
-            items.append(
-                f'"{name}": max({old}.get("{name}", 0), {code})' if is_shared else f'"{name}": {code}'
-            )
-        new = "{" + ", ".join(items) + "}"
-        return with_spread_keywords(
-            call, f"({new} if {self.condition} else {old})" if self.condition else new
-        )
-
-    def direct(self, node: cst.Call | cst.Comparison) -> cst.CSTNode | None:
-        api = self.check.api
-        if approx := next(filter(is_approx, find(node, cst.Call)), None):
-            new = self.set_terms(approx, _SLOTS["approx"], state_both=self.rtol is None)
-            return node.deep_replace(approx, new)
-        if self.check.limit is not None:
-            return self.inequality(node)
-        if isinstance(node, cst.Comparison):
-            return self.equality(node) if api == "==" else None
-        if api in _SLOTS:
+    def _call(self, call: ast.Call) -> Iterator[Plan]:
+        check, scope, api = self.fault.check, self.tracer.scope(self.place.depth), self.fault.check.api
+        name = self.place.source.imports.get(dotted(call.func), callee(call)).rpartition(".")[2]
+        parameters = [one for one in scope.callee_parameters if one not in ("self", "cls")]
+        slots = _slots(parameters)
+        is_direct = not slots and not self.place.depth and name.endswith(api.rpartition(".")[2])
+        is_torchs = api == "assertEqual" and bool(check.rtol or check.atol)
+        if (not slots and name not in _TOLERANT) or is_direct:
+            signature = ("* rtol atol" if is_torchs else _SIGNATURES.get(api, "")).split()
             is_method = (
-                isinstance(node.func, cst.Attribute) and len([a for a in node.args if not a.keyword]) < 2
+                name in ("allclose", "isclose")
+                and dotted(call.func).partition(".")[0] not in self.place.source.imports
             )
-            slots = _SLOTS["assert_close"] if is_method else _SLOTS[api]
-            return self.set_terms(node, slots, state_both=api == "assert_close")
-        # A bound in ULP differs by dtype, and may by parameter: no one `rtol` keeps those for the others.
-        is_plain = all(_is_number(self.source.code(arg.value)) for arg in node.args[2:3])
-        if ("ulp" in api and self.condition) or (("ulp" in api or "approx_equal" in api) and not is_plain):
-            return None
-        if api in _TOLERANT and len(node.args) >= 2:
-            return self.tolerant_call(node, _TOLERANT[api])
-        return self.almost_equal(node) if api in ("assertEqual", "assertAlmostEqual") else None
+            if is_direct:
+                slots = _slots(["", ""][is_method and isinstance(call.func, ast.Attribute) :] + signature)
+            elif scope.callee_takes_any_keyword:
+                # Such a helper most likely hands them on to the check.
+                slots = _slots(["*", *signature])
+        has_delta = "atol" in slots and argument(call, *slots["atol"]) is not None
+        if "digits" in slots and not has_delta:
+            yield from self._digits(call, slots["digits"])
+        elif "rtol" in slots or "atol" in slots:
+            # torch takes both terms or neither, and its defaults depend on the dtype.
+            both = (api == "assert_close" or is_torchs) and not {"rtol", "atol"} <= set(scope.callee_numbers)
+            yield from self._terms(call, slots, is_direct and not both, ["rtol", "atol"] * both)
+        if "factor" in slots:
+            keyword, position = slots["factor"]
+            in_ulps = round(check.rtol / EPSILON[self.fault.dtype]) if "ulp" in keyword else None
+            old = scope.callee_numbers.get(keyword) or in_ulps or check.limit or check.rtol or check.atol
+            yield from self._single(keyword, self.tracer.keyword(self.place, call, keyword, position), old)
+        # A bound that differs by parameter cannot be restated from one run.
+        given = [argument(call, *slot) for slot in slots.values()]
+        is_fixed = all(one is None or number(one) is not None for one in given)
+        if len(call.args) >= 2 and not has_delta and (is_fixed or not self._varies):
+            if name in _TOLERANT and not (self.fault.by_dtype and "ulp" in name):
+                yield from self._tolerant_call(call, name)
+            elif is_direct and not is_torchs and api in ("assertEqual", "assertAlmostEqual"):
+                yield from self._almost_equal(call)
 
-    def tolerant_call(self, call: cst.Call, name: str) -> cst.Call:
-        if isinstance(call.func, cst.Attribute):
-            function: cst.BaseExpression = call.func.with_changes(attr=cst.Name(name))
+    @property
+    def _varies(self) -> bool:
+        return self.fault.by_dtype or self.fault.has_siblings or self.place.is_shared
+
+    def _plans(
+        self, terms: Sequence[Term], cost: float = 0, rewriter: Rewriter | None = None
+    ) -> Iterator[Plan]:
+        return plans(self.tracer, self.fault, terms, cost + _LIKELY_BLIND * (not self.bound.sees), rewriter)
+
+    def _terms(
+        self,
+        node: ast.expr,
+        slots: dict[str, Slot],
+        is_direct: bool,
+        needs: Sequence[str] = (),
+        rewriter: Rewriter | None = None,
+    ) -> Iterator[Plan]:
+        """Set `rtol` and `atol`. Those that it `needs` are stated even where they stay as they were."""
+        bound, terms, changed = self.bound, [], []
+        for role in ("rtol", "atol"):
+            old, new = getattr(self.fault.check, role), getattr(bound, role)
+            if role not in slots:
+                if new is not None or (role == "atol" and bound.of_largest):
+                    return
+                continue
+            keyword, position = slots[role]
+            place = replace(self.place, node=node, missing=keyword)
+            if isinstance(node, ast.Call) and not rewriter:
+                place = self.tracer.keyword(place, node, keyword, position)
+            if bound.factor and old and (not place.missing or len(slots) == 1):
+                new = round_up(old * bound.factor, 1.1)
+            term = scaled(self.tracer, keyword, place, old, old if new is None else new)
+            if role == "atol" and bound.of_largest:
+                term, new = self._with_largest(keyword, place, old), old
+            elif new is not None and not old:
+                term = self._in_epsilons(term, role, new)
+            if (
+                isinstance(node, ast.Call)
+                and spread_keywords(node)
+                and place.is_shared
+                and place.node is not node
+            ):
+                # Keywords that other tests share can be overridden at this one call.
+                term = replace(term, places=[replace(self.place, node=node, missing=keyword), *term.places])
+            last = term.places[-1]
+            is_unset = (last.missing and not last.default) or self.tracer.value(last) == "None"
+            if new is not None or (role in needs and is_unset):
+                terms.append(replace(term, default=spelled(old) if is_direct and last.node is node else None))
+                changed.append(new is not None)
+        if any(changed):
+            yield from self._plans(terms, _REWRITTEN * bool(rewriter), rewriter)
+
+    def _single(self, name: str, place: Place, old: float) -> Iterator[Plan]:
+        """A check with just one number."""
+        if self.bound.factor and old:
+            yield from self._plans([scaled(self.tracer, name, place, old, old * self.bound.factor)])
+        elif self.bound.of_largest and name == "bound" and self.fault.check.atol:
+            yield from self._plans([self._with_largest(name, place, old)])
+
+    def _digits(self, call: ast.Call, slot: Slot) -> Iterator[Plan]:
+        check, (keyword, position) = self.fault.check, slot
+        is_relative, unit = keyword == "significant", _DIGIT_UNITS.get(keyword, 1.5)
+        was, needed = (check.rtol, self.bound.rtol) if is_relative else (check.atol, self.bound.atol)
+        if not was or not needed or (self.bound.rtol and self.bound.atol):
+            return
+        old = round(math.log10(unit / was))
+        # One digit is a large step, so a little less headroom will do.
+        new = min(old - 1, math.floor(math.log10(unit / (needed * (1 if self.fault.is_noise else 0.8)))))
+
+        def rewrite(at: Place) -> str:
+            if at.missing or (written := number(at.node)) is not None:
+                return str(new if at.missing else min(new, int(written or 0)))
+            return f"{at.source.code(at.node)} - {old - new}"
+
+        places = self.tracer.follow(self.tracer.keyword(self.place, call, keyword, position))
+        allowed = unit * 10.0**-new * (check.scale if is_relative else 1)
+        cost = _LIKELY_BLIND * (allowed > self.bound.ceiling)
+        yield from plans(self.tracer, self.fault, [Term(keyword, places, rewrite, str(old))], cost)
+
+    def _tolerant_call(self, call: ast.Call, old_name: str) -> Iterator[Plan]:
+        source, name = self.place.source, _TOLERANT[old_name]
+
+        def rewriter(codes: Sequence[str]) -> list[Edit]:
+            edits = [rebuilt(source, call, name, ("err_msg", "equal_nan", "verbose"), codes)]
+            if isinstance(call.func, ast.Name):
+                module = source.imports.get(call.func.id, "").rpartition(".")[0]
+                if name == "assert_allclose" and not module.endswith("testing"):
+                    module = "numpy.testing"
+                edits += import_in_place_of(source, call.func.id, module or "numpy", name)
+            return edits
+
+        needs = ["rtol"] + ["atol"] * bool(self.fault.check.atol or name == "allclose")
+        yield from self._terms(call, {"rtol": ("rtol", None), "atol": ("atol", None)}, True, needs, rewriter)
+
+    def _almost_equal(self, call: ast.Call) -> Iterator[Plan]:
+        source = self.place.source
+        if self.fault.check.size > 1 and self.fault.check.api == "assertEqual":
+            yield from self._approx(call.args[1])
         else:
-            origin = self.source.imports.get(dotted(call.func), "numpy.testing.")
-            self.imports.append(f"{origin.rpartition('.')[0]}.{name}")
-            self.unused.append(origin)
-            function = cst.Name(name)
-        digits = argument(call, "decimal", 2) if "almost" in self.check.api else None
-        call = keeping_only(call, 2, ("err_msg", "equal_nan")).with_changes(func=function)
-        if digits and not _is_number(self.source.code(digits.value)):
-            call = with_argument(call, "atol", None, f"1.5 * 10.0 ** -{self.source.atom(digits.value)}")
-        call = self.set_terms(call, _SLOTS["assert_close"], state_both=True)
-        return (
-            call
-            if name == "allclose" or self.check.atol or self.atol
-            else keeping_only(call, 2, ("err_msg", "rtol"))
-        )
-
-    def almost_equal(self, call: cst.Call) -> cst.CSTNode | None:
-        if len(call.args) < 2 or not isinstance(call.func, cst.Attribute):
-            return None
-        expected = call.args[1].value
-        if self.check.size > 1 or any(map(is_draw, find(expected, cst.Call))):
-            return (
-                call.deep_replace(expected, self.approx(expected))
-                if self.check.api == "assertEqual"
-                else None
+            yield from self._terms(
+                call,
+                {"atol": ("delta", None)},
+                is_direct=True,
+                rewriter=lambda codes: [rebuilt(source, call, "assertAlmostEqual", ("msg",), codes)],
             )
-        given = argument(call, "delta", 4)
-        old = self.source.code(given.value) if given else format_number(self.check.atol, 3)
-        if (places := argument(call, "places", 2)) and not _is_number(self.source.code(places.value)):
-            old = f"0.5 * 10.0 ** -{self.source.atom(places.value)}"
-        terms = [self.atol or old] if self.atol or self.check.atol else []
-        terms += [f"{self.rtol} * abs({self.source.code(expected)})"] if self.rtol else []
-        delta = " + ".join(terms)
-        call = keeping_only(call, 2, ("msg",)).with_changes(
-            func=call.func.with_changes(attr=cst.Name("assertAlmostEqual"))
-        )
-        return with_argument(call, "delta", None, self.choose(delta, old) if self.condition else delta)
 
-    def equality(self, node: cst.Comparison) -> cst.CSTNode | None:
-        target = node.comparisons[0]
-        if isinstance(self.source.parents[node], (cst.Assert, cst.If)) or self.check.library is None:
-            return node.deep_replace(target.comparator, self.approx(target.comparator))
-        module = self.source.alias(self.check.library)
-        if module is None or not isinstance(target.operator, cst.Equal):
-            return None
-        call = cst.Call(expression(f"{module}.isclose"), [cst.Arg(node.left), cst.Arg(target.comparator)])
-        return self.set_terms(call, _NUMPY_SLOTS, state_both=True)
+    def _equality(self, node: ast.Compare) -> Iterator[Plan]:
+        source, library = self.place.source, self.fault.check.library
+        parent, module = source.parent(node), source.alias(library or "numpy")
+        is_one_answer = isinstance(parent, ast.Assert | ast.If | ast.BoolOp) or "assert" in callee(parent)
+        if is_one_answer or library in (None, "python"):
+            yield from self._approx(node.comparators[0])
+        elif module and isinstance(node.ops[0], ast.Eq):
+            start, end = source.span(node)
+            own = isinstance(parent, ast.Attribute) and source.text[start - 1] + source.text[end] == "()"
+            sides = [source.code(node.left), source.code(node.comparators[0])]
 
-    def approx(self, expected: cst.BaseExpression) -> cst.Call:
-        pytest = self.source.alias("pytest")
-        name = self.source.alias("pytest.approx") or f"{pytest or 'pytest'}.approx"
-        if name == "pytest.approx" and not pytest:
-            self.imports.append("pytest")
+            def rewriter(codes: Sequence[str]) -> list[Edit]:
+                return [Edit(start - own, end + own, f"{module}.isclose({', '.join([*sides, *codes])})")]
+
+            slots: dict[str, Slot] = {"rtol": ("rtol", None), "atol": ("atol", None)}
+            yield from self._terms(node, slots, True, ["rtol", "atol"], rewriter)
+
+    def _approx(self, expected: ast.expr) -> Iterator[Plan]:
+        source = self.place.source
+        name = source.alias("pytest.approx")
+
+        def rewriter(codes: Sequence[str]) -> list[Edit]:
+            function = name or f"{source.alias('pytest') or 'pytest'}.approx"
+            edit = source.replace(expected, f"{function}({', '.join([source.code(expected), *codes])})")
+            return [edit] if name else [edit, *import_module(source, "pytest")]
+
         # approx allows 1e-12 unless told otherwise, which is thousands of ULP of a double near 1.
-        return self.set_terms(
-            cst.Call(expression(name), [cst.Arg(expected)]), _SLOTS["approx"], state_both=True
+        yield from self._terms(
+            expected, {"rtol": ("rel", None), "atol": ("abs", None)}, True, ["atol"], rewriter
         )
 
-    def inequality(self, node: cst.Call | cst.Comparison) -> cst.CSTNode | None:
-        if isinstance(node, cst.Call):
-            if len(node.args) < 2:
+    def _in_epsilons(self, term: Term, role: str, new: float) -> Term:
+        """A new term is stated in epsilons, which suits every dtype and tightens none."""
+        fault, source = self.fault, self.place.source
+        epsilons = max(2, round(round_up(round(new / EPSILON[fault.dtype]))))
+        library = fault.check.library if fault.check.library in ("torch", "jax") else "numpy"
+        module = source.alias(library)
+        if not module or fault.is_noise or epsilons > _MOST_EPSILONS:
+            return term
+        # approx refuses numpy's narrow scalars, and a float16 one would overflow in a product.
+        is_fussy = library != "torch" and (fault.dtype.endswith("16") or term.name in ("rel", "abs"))
+
+        def code(dtype: str) -> str:
+            epsilon = f"{module}.finfo({dtype}).eps"
+            return f"{epsilons} * {f'float({epsilon})' if is_fussy and 'float64' not in dtype else epsilon}"
+
+        variable, value = dtype_variable(source, self.tracer.scope(self.place.depth), fault.dtype) or ("", "")
+        function = source.function_at(self.place.node.lineno)
+        has_integers = function and re.search(r"\b(u?int\d+|bool|INT\w*)\b", ast.unparse(function))
+        if variable and not has_integers and (library != "torch" or "." in value):
+            term = replace(term, for_any_dtype=code(variable))
+        if role == "atol" or fault.by_dtype or (library, fault.dtype) == ("numpy", "bfloat16"):
+            return term
+        plain, here = term.rewrite, self.place
+
+        def rewrite(at: Place) -> str | None:
+            is_unset = at.missing or not self.tracer.value(at)
+            return code(f"{module}.{fault.dtype}") if at.source is here.source and is_unset else plain(at)
+
+        return replace(term, rewrite=rewrite)
+
+    def _with_largest(self, name: str, place: Place, old: float) -> Term:
+        """For values whose size differs much from seed to seed."""
+        check, sides = self.fault.check, locate_sides(self.tracer.sources, self.fault.check)
+
+        def rewrite(at: Place) -> str | None:
+            if not sides or sides.depth != at.depth or not self.bound.of_largest:
                 return None
-            limit = node.args[1].value
-        else:
-            is_first = _is_number(left := self.source.code(node.left)) or bool(
-                _ANY_BOUND.fullmatch(left.lower())
-            )
-            limit = node.left if is_first else node.comparisons[0].comparator
-        old, sides = self.source.code(limit), locate_sides(self.sources, self.check)
-        expected = sides.pair[1].expression if sides and sides.depth == 0 else None
-        if self.rtol and not self.atol and self.check.atol and expected and dotted(expected).strip("."):
-            largest = ".max()" if self.check.size > 1 else ""
-            new = f"{old} + {self.rtol} * abs({self.source.code(expected)}){largest}"
-        else:
-            new = self.scaled(limit)
-        return node.deep_replace(limit, expression(f"({self.choose(new, old)})" if self.condition else new))
+            expected = sides.pair[1 if sides.reference is None else sides.reference].expression
+            if callee(expected) == "approx" or any(map(is_draw, find(expected, ast.Call))):
+                return None
+            size = f"abs({at.source.code(expected)})" + ".max()" * (check.size > 1)
+            kept = f"{spelled(old) if at.missing else at.source.code(at.node)} + " if old else ""
+            return f"{kept}{spelled(self.bound.of_largest)} * {size}" + ".item()" * (check.library == "torch")
 
-    def through_helper(self, call: cst.Call, scope: Scope) -> cst.Call | None:
-        """Pass the bound to a project's own helper, so that its other callers keep theirs."""
-        parameters = [name for name in scope.callee_parameters if name not in ("self", "cls")]
-
-        def slot(pattern: re.Pattern[str]) -> Slot | None:
-            return next(((n, i) for i, n in enumerate(parameters) if pattern.fullmatch(n.lower())), None)
-
-        relative, absolute, single = slot(_RELATIVE), slot(_ABSOLUTE), slot(_ANY_BOUND)
-        if scope.callee_takes_any_keyword and not single and self.check.api in _SLOTS:
-            # Such a helper most likely hands them on to the check.
-            relative, absolute = ((name, None) for name, _ in _SLOTS[self.check.api])
-        if self.check.limit is None and (relative or not self.rtol) and (absolute or not self.atol):
-            slots = (relative or ("", None), absolute or ("", None))
-            return self.set_terms(call, slots, state_both=False, is_helper=True)
-        single = single or relative or absolute
-        if single is None:
-            return None
-        given = argument(call, *single)
-        current = self.check.limit or self.check.rtol or self.check.atol
-        old = given.value if given else expression(format_number(current, 3))
-        new = self.scaled(old)
-        if not given and (self.condition or spread_keywords(call) is not None):
-            return self.override(call, {single[0]: new})
-        return with_argument(
-            call, *single, self.choose(new, self.source.code(old)) if self.condition else new
-        )
-
-    def scaled(self, old: cst.BaseExpression) -> str:
-        code = self.source.code(old)
-        if isinstance(old, cst.Integer):
-            return str(round(old.evaluated_value * self.bound.factor))
-        if _is_number(code):
-            return format_number(round_up(float(code) * self.bound.factor))
-        return f"{format_number(self.bound.factor)} * {self.source.atom(old)}"
+        return Term(name, [place], rewrite)
 
 
-def retolerate(
-    sources: Sources, check: Check, bound: NewBound, by_dtype: bool, has_siblings: bool
-) -> Iterator[tuple[str, str]]:
-    """Each way to state the bound, as a path and its new text. The one nearest the test comes first."""
-    for depth in reversed(range(min(len(check.site), len(check.scopes)))):
-        frame, scope = check.site[depth], check.scopes[depth]
-        source = sources.get(frame.file)
-        node = check_node(source, check, depth) if source else None
-        if not source or node is None or not is_test_code(frame.file, frame.function):
-            continue
-        condition = dtype_condition(source, scope, bound.dtype) if by_dtype else None
-        if by_dtype and condition is None:
-            continue
-        rewrite = _Rewrite(
-            sources, source, check, bound, condition, has_siblings or depth < len(check.site) - 1
-        )
-        # A helper from an installed library has no frame in the site.
-        is_helper = depth > 0 or any(name != "self" for name in scope.callee_parameters)
-        if is_helper and isinstance(node, cst.Call):
-            new: cst.CSTNode | None = rewrite.through_helper(node, scope)
-        else:
-            new = rewrite.direct(node)
-        if new is not None:
-            yield frame.file, source.edited({node: new}, rewrite.imports, rewrite.unused)
-
-
-def _is_number(code: str) -> bool:
-    return bool(re.fullmatch(r"[\d_]*\.?[\d_]*(?<=[\d.])([eE][-+]?\d+)?", code))
+def _slots(parameters: Sequence[str]) -> dict[str, Slot]:
+    """The parameters that state a bound, by role."""
+    slots: dict[str, Slot] = {}
+    for index, name in enumerate(parameters):
+        if role := next((role for role, words in _ROLES.items() if words.fullmatch(name.lower())), None):
+            slots.setdefault(role, (name, None if "*" in parameters[:index] else index))
+    return slots

@@ -1,24 +1,42 @@
 """Moves a test's reference, or its inputs, to float64."""
 
+import ast
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
-
-import libcst as cst
 
 from analyzers.causes.observations import Check
 from analyzers.causes.scopes import Scope
-from analyzers.fixes.context import Part, dtype_condition, input_parts, is_draw
+from analyzers.fixes.context import (
+    Part,
+    dtype_condition,
+    input_parts,
+    is_draw,
+    names_in,
+    references,
+    written_by,
+)
 from analyzers.fixes.patches import Texts
-from analyzers.fixes.sides import Sides, names_in, references, written_by
-from analyzers.fixes.source import Edits, Source, Sources, callee, dotted, expression, find
+from analyzers.fixes.sides import Side, Sides
+from analyzers.fixes.source import (
+    Edit,
+    Function,
+    Source,
+    Sources,
+    callee,
+    dotted,
+    find,
+    statements_in,
+    texts_after,
+)
 
 _WIDER = {
     "float32": "float64", "float16": "float64", "bfloat16": "float64", "single": "double", "half": "double",
     "complex64": "complex128", "f4": "f8", "f2": "f8",
 }  # fmt: skip
+# Not JAX, which turns float64 back into float32 unless the whole process says otherwise.
 _ARRAY_LIBRARIES = ("numpy", "torch", "cupy")
-_NOT_DATA = ("shape", "size", "ndim", "dtype", "device", "numel")
+_NOT_DATA = ("shape", "size", "ndim", "dtype", "device", "numel", "astype", "double")
+_NAMES_A_DTYPE = re.compile(r"float\d\d|complex\d|single|double|half|\.dtype")
 
 
 def upgrade_reference(sides: Sides, check: Check, dtype: str, by_dtype: bool) -> Iterator[Texts]:
@@ -26,8 +44,10 @@ def upgrade_reference(sides: Sides, check: Check, dtype: str, by_dtype: bool) ->
     if sides.reference is None or sides.depth >= len(check.scopes):
         return
     source, side, scope = sides.source, sides.pair[sides.reference], check.scopes[sides.depth]
-    condition = dtype_condition(source, scope, dtype) if by_dtype else None
-    helpers = [node for node in source.functions if node.name.value in sides.reference_functions]
+    helpers = [node for node in source.functions if node.name in sides.reference_functions]
+    used = set().union(*map(names_in, (*side.nodes, *helpers)))
+    if any(source.imports.get(name, "").startswith("jax") for name in used):
+        return
     swaps = _swaps(source, (*side.nodes, *helpers))
     made_here = set().union(*map(written_by, side.statements))
     inputs = [
@@ -36,158 +56,166 @@ def upgrade_reference(sides: Sides, check: Check, dtype: str, by_dtype: bool) ->
         for node in references(part)
         if dotted(node) in scope.narrow and dotted(node) not in made_here and _is_data(source, node)
     ]
-    passed = [node for node in inputs if not any(isinstance(up, cst.Lambda) for up in source.ancestors(node))]
-    options: list[Edits] = [swaps]
-    for nodes in (passed, inputs) if condition or not by_dtype else ():
-        casts: Edits = {
-            node: partial(_cast, source, scope.narrow[dotted(node)], condition, _is_argument(source, node))
-            for node in nodes
-        }
-        options.append(swaps | casts)
-    for edits in filter(None, options):
-        text = source.edited(edits)
-        # torch's check refuses two dtypes, so round the finished reference once.
-        if check.api in ("assert_close", "allclose") and check.library == "torch":
-            other = source.code(sides.pair[1 - sides.reference].expression)
-            target = f"{other}.dtype" if other.isidentifier() else f"{source.alias('torch')}.{dtype}"
-            text = source.edited(
-                edits | {side.expression: partial(_narrowed, source, target, edits.get(side.expression))}
+    passed = [node for node in inputs if not any(isinstance(up, ast.Lambda) for up in source.ancestors(node))]
+    condition = dtype_condition(source, scope, dtype, None) if by_dtype else None
+    options = [swaps]
+    for nodes in filter(None, (passed, inputs)):
+        if condition and _can_rebind(sides, side, nodes):
+            lines = [f"\t{one}" for one in _assignments(source, scope, map(dotted, nodes))]
+            options.append(
+                [*swaps, source.insert_before(source.statement_of(nodes[0]), [f"if {condition}:", *lines])]
             )
-        yield {source.path: text}
+        # A cast to float64 would drop the imaginary part in a sibling's run.
+        elif not (by_dtype and "complex" in ast.unparse(sides.function).lower()):
+            options.append(swaps + [e for n in nodes for e in _cast(source, scope.narrow[dotted(n)], n)])
+    for edits in filter(None, options):
+        # torch's check refuses two dtypes, so round the finished reference once.
+        if check.api in ("assert_close", "allclose", "assertEqual") and check.library == "torch":
+            other = source.code(sides.pair[1 - sides.reference].expression)
+            if by_dtype and not other.isidentifier():
+                return
+            target = f"{other}.dtype" if other.isidentifier() else f"{source.alias('torch')}.{dtype}"
+            edits = [*edits, *_suffixed(source, side.expression, f".to({target})")]
+        if texts := texts_after({source: edits}):
+            yield texts
 
 
 def upgrade_inputs(sources: Sources, check: Check) -> Iterator[Texts]:
     """Patches that run the whole test in float64: in the test alone where that will do."""
+    if check.library == "jax" or any("jax" in scope.narrow.values() for scope in check.scopes):
+        return
     own, shared = input_parts(sources, check)
     yield from _texts(own, {})
-    if own and check.scopes:
-        source, function = own[0]
-        scope = next(
-            s
-            for f, s in zip(check.site[::-1], check.scopes[::-1], strict=False)
-            if source.covers(function, f.line)
-        )
+    if own and check.scopes and isinstance(function := own[0][1], Function):
+        source = own[0][0]
         yield from _texts(own + shared, {})
-        if isinstance(function, cst.FunctionDef):
+        scopes = [
+            s for frame, s in zip(check.site, check.scopes, strict=False) if frame.function == function.name
+        ]
+        for scope in scopes[-1:]:
             yield from _texts(own, {source: _cast_inputs(source, function, scope)})
 
 
-def _texts(parts: list[Part], extra: dict[Source, Edits]) -> Iterator[Texts]:
-    texts = {}
-    for source in dict.fromkeys(source for source, _ in parts):
-        edits = _swaps(source, [node for home, node in parts if home is source]) | extra.get(source, {})
-        if edits:
-            texts[source.path] = source.edited(edits)
-    if texts:
+def is_narrow_by_chance(sources: Sources, check: Check) -> bool:
+    """Whether the test names a dtype only to cast its draws. One that says more of dtypes is about them."""
+    own, _ = input_parts(sources, check)
+    lines = [
+        (s, one) for s, function in own[:1] for one in statements_in(function) if not hasattr(one, "body")
+    ]
+    naming = [one for source, one in lines if _NAMES_A_DTYPE.search(source.code(one))]
+    is_in_name = any(_NAMES_A_DTYPE.search(frame.function) for frame in check.site)
+    return bool(naming) and not is_in_name and all(any(map(is_draw, find(one, ast.Call))) for one in naming)
+
+
+def _can_rebind(sides: Sides, side: Side, nodes: list[ast.expr]) -> bool:
+    """Whether only the reference reads these variables from here on."""
+    start, names = sides.source.statement_of(nodes[0]), set(map(dotted, nodes))
+    ours = {node for part in side.nodes for node in references(part)}
+    later = (node for node in references(sides.function) if node.lineno >= start.lineno and node not in ours)
+    repeats = any(isinstance(up, ast.For | ast.While) for up in sides.source.ancestors(start))
+    return not repeats and not names & set(map(dotted, later))
+
+
+def _texts(parts: list[Part], extra: dict[Source, list[Edit]]) -> Iterator[Texts]:
+    change = {
+        source: _swaps(source, [node for home, node in parts if home is source]) + extra.get(source, [])
+        for source, _ in parts
+    }
+    if texts := texts_after({source: edits for source, edits in change.items() if edits}):
         yield texts
 
 
-def _swaps(source: Source, parts: Iterable[cst.CSTNode]) -> Edits:
+def _swaps(source: Source, parts: Iterable[ast.AST]) -> list[Edit]:
     """Replace each narrow dtype with float64. A draw keeps its own and is cast, so its data stays."""
-    edits: Edits = {}
+    edits = []
     for part in parts:
-        body = part.body if isinstance(part, cst.FunctionDef) else part
-        for node in (*find(body, cst.Attribute), *find(body, cst.SimpleString)):
+        roots = part.body if isinstance(part, Function) else [part]
+        for node in (node for root in roots for node in find(root, ast.expr)):
             wider = _wider(source, node)
-            calls = [up for up in source.ancestors(node) if isinstance(up, cst.Call)] if wider else []
+            calls = [up for up in source.ancestors(node) if isinstance(up, ast.Call)] if wider else []
             if wider is None or any(callee(call) == "finfo" for call in calls):
                 continue
             if calls and is_draw(calls[0]) and calls[0].func is not node:
-                library = (
-                    "torch" if dotted(calls[0].func).startswith(f"{source.alias('torch')}.") else "numpy"
-                )
-                edits[calls[0]] = partial(_cast, source, library, None, True)
+                is_torch = dotted(calls[0].func).startswith(f"{source.alias('torch')}.")
+                edits += _cast(source, "torch" if is_torch else "numpy", calls[0])
             else:
-                edits[node] = wider
+                edits.append(wider)
     return edits
 
 
-def _wider(source: Source, node: cst.BaseExpression) -> cst.BaseExpression | None:
-    if isinstance(node, cst.SimpleString) and (name := str(node.evaluated_value)) in _WIDER:
-        return node.with_changes(value=node.value.replace(name, _WIDER[name]))
-    if not isinstance(node, cst.Attribute):
+def _wider(source: Source, node: ast.expr) -> Edit | None:
+    if isinstance(node, ast.Constant) and isinstance(node.value, str) and node.value in _WIDER:
+        return source.replace(node, source.code(node).replace(node.value, _WIDER[node.value]))
+    if not isinstance(node, ast.Attribute):
         return None
-    parent = source.parents[node]
+    end, parent = source.span(node)[1], source.parent(node)
     is_library = source.imports.get(dotted(node.value)) in _ARRAY_LIBRARIES
-    if is_library and node.attr.value in _WIDER:
-        return node.with_changes(attr=cst.Name(_WIDER[node.attr.value]))
-    is_method = isinstance(parent, cst.Call) and parent.func is node and not parent.args
-    if re.fullmatch("float|half|bfloat16", node.attr.value) and (is_library or is_method):
-        return node.with_changes(attr=cst.Name("double"))
+    if is_library and node.attr in _WIDER:
+        return Edit(end - len(node.attr), end, _WIDER[node.attr])
+    is_method = isinstance(parent, ast.Call) and parent.func is node and not parent.args
+    if node.attr in ("float", "half", "bfloat16") and (is_library or is_method):
+        return Edit(end - len(node.attr), end, "double")
     return None
 
 
-def _cast_inputs(source: Source, function: cst.FunctionDef, scope: Scope) -> Edits:
+def _cast_inputs(source: Source, function: Function, scope: Scope) -> list[Edit]:
     """Cast the narrow values that come from nothing else narrow: where they are made, or on the way in."""
-    edits: Edits = {}
-    statements = list(find(function.body, cst.SimpleStatementLine))
+    edits: list[Edit] = []
     assigned: set[str] = set()
-    for statement in statements:
-        node = statement.body[0]
-        if isinstance(node, cst.Assign) and not names_in(node.value) & set(scope.narrow):
-            targets = node.targets[0].target
-            pairs: list[tuple[cst.BaseExpression, cst.BaseExpression]] = [(targets, node.value)]
-            if isinstance(targets, cst.Tuple) and isinstance(node.value, cst.Tuple):
-                pairs = [
-                    (t.value, v.value) for t, v in zip(targets.elements, node.value.elements, strict=False)
-                ]
-            for target, value in pairs:
-                if dotted(target) in scope.narrow and not _swaps(source, [value]):
-                    edits[value] = partial(_cast, source, scope.narrow[dotted(target)], None, True)
-            names = (
-                [dotted(element.value) for element in targets.elements]
-                if isinstance(targets, cst.Tuple)
-                else []
-            )
-            unpacked = [name for name in names if name in scope.narrow and len(pairs) == 1]
-            if unpacked:
-                edits[statement] = cst.FlattenSentinel([statement, *_assignments(source, scope, unpacked)])
-        assigned |= written_by(statement)
-    given = [name for name in scope.narrow if name not in assigned and name in names_in(function.body)]
-    if given and isinstance(function.body, cst.IndentedBlock):
-        start = int(function.get_docstring() is not None)
-        edits[function.body] = lambda block: block.with_changes(
-            body=[*block.body[:start], *_assignments(source, scope, given), *block.body[start:]]
-        )
+    for statement in statements_in(function):
+        assigned |= written_by(statement) if not isinstance(statement, ast.Expr) else set()
+        if not isinstance(statement, ast.Assign) or names_in(statement.value) & set(scope.narrow):
+            continue
+        target, value = statement.targets[0], statement.value
+        pairs = [(target, value)]
+        if isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple):
+            pairs = list(zip(target.elts, value.elts, strict=False))
+        elif isinstance(target, ast.Tuple) and (
+            names := [n for n in map(dotted, target.elts) if n in scope.narrow]
+        ):
+            edits.append(source.insert_after(statement, _assignments(source, scope, names)))
+        for name, made in pairs:
+            if dotted(name) in scope.narrow and not _swaps(source, [made]):
+                edits += _cast(source, scope.narrow[dotted(name)], made)
+    read = set().union(*map(names_in, function.body))
+    if given := [name for name in scope.narrow if name in read - assigned]:
+        first = function.body[ast.get_docstring(function) is not None]
+        edits.append(source.insert_before(first, _assignments(source, scope, given)))
     return edits
 
 
-def _assignments(source: Source, scope: Scope, names: list[str]) -> list[cst.BaseStatement]:
-    casts = {name: _cast(source, scope.narrow[name], None, True, expression(name)) for name in names}
-    config = source.module.config_for_parsing
-    return [
-        cst.parse_statement(f"{name} = {source.code(cast)}{config.default_newline}", config)
-        for name, cast in casts.items()
-    ]
+def _assignments(source: Source, scope: Scope, names: Iterable[str]) -> list[str]:
+    affixes = {name: _affixes(source, scope.narrow[name]) for name in names}
+    return [f"{name} = {before}{name}{after}" for name, (before, after) in affixes.items()]
 
 
-def _cast(
-    source: Source, library: str, condition: str | None, stands_alone: bool, node: cst.BaseExpression
-) -> cst.BaseExpression:
-    code, module = source.atom(node), source.alias(library) or source.alias("numpy")
-    wide = f"{module}.float64" if module else '"float64"'
-    new = f"{code}.double()" if library == "torch" else f"{code}.astype({wide})"
-    if library == "torch" and "requires_grad=True" in code:
-        new += ".detach().requires_grad_()"
-    if condition:
-        new = f"{new} if {condition} else {code}" if stands_alone else f"({new} if {condition} else {code})"
-    return expression(new)
+def _affixes(source: Source, library: str) -> tuple[str, str]:
+    """What goes before and after a value to cast it."""
+    module = source.alias("numpy" if library == "jax" else library) or source.alias("numpy")
+    wide = f"{module}.float64" if module else source.quoted("float64")
+    if library == "jax":
+        return (f"{module}.asarray(", f", {wide})") if module else ("", "")
+    return "", ".double()" if library == "torch" else f".astype({wide})"
 
 
-def _narrowed(source: Source, dtype: str, edit: object, node: cst.BaseExpression) -> cst.BaseExpression:
-    return expression(f"{source.atom(edit(node) if callable(edit) else node)}.to({dtype})")
+def _cast(source: Source, library: str, node: ast.expr) -> list[Edit]:
+    (before, after), (start, end) = _affixes(source, library), source.span(node)
+    if library == "torch" and "requires_grad=True" in source.code(node):
+        after += ".detach().requires_grad_()"
+    return [Edit(start, start, before), Edit(end, end, after)] if before else _suffixed(source, node, after)
 
 
-def _is_argument(source: Source, node: cst.CSTNode) -> bool:
-    return isinstance(source.parents[node], cst.Arg)
+def _suffixed(source: Source, node: ast.expr, suffix: str) -> list[Edit]:
+    """As insertions, so that edits inside the expression still apply."""
+    start, end = source.span(node)
+    if source.atom(node) == source.code(node):
+        return [Edit(end, end, suffix)]
+    return [Edit(start, start, "("), Edit(end, end, f"){suffix}")]
 
 
-def _is_data(source: Source, node: cst.CSTNode) -> bool:
+def _is_data(source: Source, node: ast.expr) -> bool:
     """The values are used here: not the shape, and not by a call, which for a torch module casts in place."""
-    parent = source.parents[node]
-    if isinstance(parent, cst.Arg):
-        call = source.parents[parent]
-        return not (isinstance(call, cst.Call) and callee(call) == "len")
-    if isinstance(parent, cst.Attribute):
-        return parent.attr.value not in (*_NOT_DATA, "astype", "double")
-    return not isinstance(parent, (cst.Call, cst.Param))
+    parent = source.parent(node)
+    if isinstance(parent, ast.Call):
+        return parent.func is not node and callee(parent) != "len"
+    return not (isinstance(parent, ast.Attribute) and parent.attr in _NOT_DATA)

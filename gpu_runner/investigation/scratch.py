@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analyzers.fixes.patches import Texts
+from gpu_runner.investigation.ignored import Ignored
 from gpu_runner.trees import make_scratch, remove_tree
 from gpu_runner.trials.subject import Launch, Launcher, Subject
 
@@ -102,7 +103,9 @@ def scratch_copy(
     folder, root = make_scratch(), root.resolve()
     try:
         copy = folder / "tree" / (root.name or "root")
-        dropped = _copy(root, copy, folder, without_builds)
+        loaded = filter(None, (inside(root, Path(file)) for file in origins.values()))
+        needed = {up for path in (*loaded, subject.cwd.resolve()) for up in (path, *path.parents)}
+        dropped = _copy(root, copy, folder, without_builds, Ignored.at(root), needed)
         (folder / "tmp").mkdir()
 
         def moved(text: str) -> str:
@@ -146,8 +149,10 @@ def _import_roots(root: Path, origins: Mapping[str, str]) -> Iterator[str]:
                 yield str(path.parents[depth])
 
 
-def _copy(source: Path, target: Path, scratch: Path, without_builds: bool) -> bool:
-    """Returns whether a compiled file was left out."""
+def _copy(
+    source: Path, target: Path, scratch: Path, without_builds: bool, ignored: Ignored, needed: set[Path]
+) -> bool:
+    """What git ignores is copied only if `needed`. Returns whether a compiled file was left out."""
     dropped = False
     target.mkdir(parents=True)
     try:
@@ -160,15 +165,19 @@ def _copy(source: Path, target: Path, scratch: Path, without_builds: bool) -> bo
         is_pytests = entry.name.endswith(".pyc") and "-pytest-" in entry.name
         if entry.name in _LEFT_OUT or is_pytests or path == scratch:
             continue
-        if entry.is_symlink():
-            new.symlink_to(os.readlink(path))
-        elif entry.is_dir():
-            if os.path.lexists(path / "pyvenv.cfg") or os.path.lexists(path / "conda-meta"):
-                new.symlink_to(path)
-            else:
-                dropped |= _copy(path, new, scratch, without_builds)
-        elif without_builds and (entry.name.endswith(_BUILT) or entry.name == "CMakeCache.txt"):
+        is_folder = entry.is_dir(follow_symlinks=False)
+        is_built = entry.name.endswith(_BUILT) or entry.name == "CMakeCache.txt"
+        if is_folder and (os.path.lexists(path / "pyvenv.cfg") or os.path.lexists(path / "conda-meta")):
+            new.symlink_to(path)
+        elif without_builds and is_built and entry.is_file(follow_symlinks=False):
             dropped = True
+        # A library that ctypes loads is no module, so it is never seen to be needed.
+        elif path not in needed and not is_built and ignored.covers(path, is_folder):
+            continue
+        elif entry.is_symlink():
+            new.symlink_to(os.readlink(path))
+        elif is_folder:
+            dropped |= _copy(path, new, scratch, without_builds, ignored.within(path), needed)
         elif entry.is_file() and os.access(path, os.R_OK):
             if entry.stat().st_size > MAX_COPIED_BYTES and not without_builds:
                 new.symlink_to(path)

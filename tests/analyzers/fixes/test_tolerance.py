@@ -1,215 +1,203 @@
 import pytest
 
 from analyzers.causes.scopes import Scope
-from analyzers.fixes.bounds import NewBound, size_bounds
-from analyzers.fixes.candidates import RoundingFault, rounding_candidates
-from analyzers.fixes.source import Sources
-from analyzers.fixes.tolerance import retolerate
+from analyzers.fixes.bounds import headroom, size_bounds
+from analyzers.fixes.candidates import RoundingFault
+from analyzers.fixes.hints import why_no_patch
 from analyzers.investigations import Cause
-from tests.support.evidence import EPS, check, marked, new_lines
+from tests.analyzers.fixes.writing import FLOAT32, best, body, candidates, failing, patches
+from tests.support.evidence import EPS, check
 
-RELATIVE = NewBound("float32", 4, None, 3.0)
-ABSOLUTE = NewBound("float32", None, 2e-6, 3.0)
+EXACT = {"atol": 0, "error": 1.5 * EPS}
 FOUR = "4 * np.finfo(np.float32).eps"
 AS_FLOAT = "4 * float(np.finfo(np.float32).eps)"
-
-
-def patched(source, bound=RELATIVE, by_dtype=False, has_siblings=False, **fields):
-    sources, failing = marked(source, **fields)
-    return [
-        new_lines(sources, text) for _, text in retolerate(sources, failing, bound, by_dtype, has_siblings)
-    ]
-
-
-def one_line(line, bound=RELATIVE, **fields):
-    source = f"import numpy as np\nimport pytest\ndef test_it():\n    {line}  #!\n"
-    [[new]] = patched(source, bound, **fields)
-    return new
+LIMIT = {"limit": 1e-6}
+BY_DTYPE = {"fault": {"by_dtype": True}, "scope": FLOAT32}
 
 
 @pytest.mark.parametrize(
     ("api", "fields", "old", "new"),
     [
-        ("assert_allclose", {}, "assert_allclose(a, b, 0, 1e-6)", f"assert_allclose(a, b, {FOUR}, 1e-6)"),
-        ("allclose", {}, "assert np.allclose(a, b)", f"assert np.allclose(a, b, rtol={FOUR})"),
-        ("math.isclose", {}, "assert isclose(a, b)", f"assert isclose(a, b, rel_tol={FOUR})"),
-        ("assert_close", {"atol": 1e-5}, "assert_close(a, b)", f"assert_close(a, b, rtol={FOUR}, atol=1e-5)"),
-        ("approx", {}, "assert a == approx(b, abs=1)", f"assert a == approx(b, abs=1, rel={AS_FLOAT})"),
-        ("==", {}, "assert a == b, 'why'", f"assert a == pytest.approx(b, rel={AS_FLOAT}, abs=0), 'why'"),
+        ("assert_allclose", {}, "assert_allclose(a, b, atol=1e-6)", "assert_allclose(a, b, atol=5e-6)"),
+        (
+            "assert_allclose",
+            {},
+            "f.assert_allclose(a, b, 0, 0.000001)",
+            "b, 40 * np.finfo(np.float32).eps, 0.0",
+        ),
+        ("assert_allclose", {"rtol": 1e-7, "atol": 0}, "assert_allclose(a, b)", "(a, b, rtol=5e-6)"),
+        ("allclose", {"rtol": 1e-6, "atol": 0}, "assert a.allclose(b, 1e-6)", "a.allclose(b, 5e-6)"),
+        ("math.isclose", {"rtol": 1e-9, "atol": 0}, "assert isclose(a, b)", "isclose(a, b, rel_tol=5e-6)"),
+        ("assert_close", {"rtol": 1.3e-6}, "assert_close(a, b)", "assert_close(a, b, rtol=4e-6, atol=1e-6)"),
+        (
+            "assertEqual",
+            {"rtol": 1.3e-6},
+            "self.assertEqual(a, b)",
+            "assertEqual(a, b, rtol=4e-6, atol=1e-6)",
+        ),
+        ("gradcheck", {"rtol": 1e-7}, "assert gradgradcheck(f, x, atol=1e-6)", "(f, x, atol=5e-6)"),
+        ("approx", {}, "assert a == approx(b, abs=1e-6)", "approx(b, abs=5e-6)"),
+        (
+            "approx",
+            {"rtol": 1e-6, "atol": 1e-12, "near_zero": True},
+            "assert a == approx(b)",
+            "rel=1e-6, abs=5e-6)",
+        ),
+        ("==", EXACT, "assert a == b, 'why'", f"assert a == pytest.approx(b, rel={AS_FLOAT}, abs=0), 'why'"),
         (
             "==",
-            {"library": "numpy"},
+            {**EXACT, "library": "numpy"},
             "assert (a == b).all()",
-            f"assert np.isclose(a, b, rtol={AS_FLOAT}, atol=0).all()",
+            f"np.isclose(a, b, rtol={FOUR}, atol=0).all()",
         ),
-        ("array_equal", {}, "assert np.array_equal(a, b)", f"assert np.allclose(a, b, rtol={FOUR}, atol=0)"),
+        ("array_equal", EXACT, "assert np.array_equal(a, b)", f"np.allclose(a, b, rtol={FOUR}, atol=0)"),
         (
-            "assert_array_equal",
-            {},
-            "np.testing.assert_array_equal(a, b, err_msg='x')",
-            f"np.testing.assert_allclose(a, b, err_msg='x', rtol={FOUR})",
+            "assert_equal",
+            EXACT,
+            "t.assert_equal(a, b, err_msg='x')",
+            f"t.assert_allclose(a, b, rtol={FOUR}, err",
         ),
+        ("assertEqual", {"atol": 0}, "self.assertEqual(a, b)", "self.assertAlmostEqual(a, b, delta=5e-6)"),
+        ("assertAlmostEqual", {}, "self.assertAlmostEqual(a, b, delta=1e-6)", "(a, b, delta=5e-6)"),
+        ("assertAlmostEqual", {"atol": 5e-7}, "self.assertAlmostEqual(a, b, places=6)", "(a, b, places=5)"),
         (
-            "assert_almost_equal",
-            {"atol": 1.5e-5},
-            "np.testing.assert_almost_equal(a, b, 5)",
-            f"np.testing.assert_allclose(a, b, rtol={FOUR}, atol=1.5e-5)",
+            "assert_array_almost_equal",
+            {"atol": 1.5e-6},
+            "assert_array_almost_equal(a, b)",
+            "(a, b, decimal=5)",
         ),
-        (
-            "assertAlmostEqual",
-            {"atol": 5e-4},
-            "self.assertAlmostEqual(a, b, places=3)",
-            f"self.assertAlmostEqual(a, b, delta=0.0005 + {FOUR} * abs(b))",
-        ),
-        (
-            "<",
-            {"limit": 1e-6, "atol": 1e-6, "difference_at": ("test_it.py", 4)},
-            "assert abs(a - b) < 1e-6",
-            f"assert abs(a - b) < 1e-6 + {FOUR} * abs(b)",
-        ),
-        ("<", {"limit": 1e-6}, "assert error < 1e-6", "assert error < 3e-6"),
-        ("<", {"limit": 1e-6}, "assert tol > error", "assert 3 * tol > error"),
-        ("assertLess", {"limit": 1e-6}, "self.assertLess(e, x + y)", "self.assertLess(e, 3 * (x + y))"),
+        ("assert_array_max_ulp", {"rtol": 8 * EPS, "atol": 0}, "assert_array_max_ulp(a, b, 8)", "(a, b, 50)"),
+        ("<", LIMIT, "assert error < 1e-6", "assert error < 5e-6"),
+        ("<", LIMIT, "assert n < 9 and 1e-6 > error", "assert n < 9 and 5e-6 > error"),
+        ("<", LIMIT, "assert error <= 2 * naive.max()", "assert error <= 10 * naive.max()"),
+        ("assertLess", LIMIT, "self.assertLess(e, x + y)", "self.assertLess(e, 5 * (x + y))"),
     ],
 )
-def test_each_style_of_check_gets_a_relative_bound(api, fields, old, new):
-    assert one_line(old, api=api, **fields) == new
+def test_each_style_of_check_gets_its_smallest_edit(api, fields, old, new):
+    [line] = best(body(old), api=api, **fields)
+    assert new in line
 
 
-def test_an_absolute_term_keeps_the_relative_default_of_approx():
-    new = one_line("assert a == approx(b)", ABSOLUTE, api="approx", rtol=1e-6)
-    assert new == "assert a == approx(b, rel=1e-6, abs=2e-6)"
-
-
-def test_a_call_over_several_lines_keeps_its_layout_and_comments():
+def test_digits_give_way_to_a_tolerance_where_one_fewer_would_be_too_blind():
     source = """
+        from numpy.testing import assert_almost_equal, assert_raises
         def test_it():
-            assert_allclose(  #!
-                a,  # ours
-                b,
-                rtol=1e-5,  # tight
-            )
+            assert_almost_equal(a, b, 6)  #!
     """
-    sources, failing = marked(source)
-    [(_, text)] = retolerate(sources, failing, ABSOLUTE, False, False)
-    assert text == sources.texts["test_it.py"].replace("# tight\n", "# tight\n        atol=2e-6,\n")
-
-
-def test_line_ends_and_a_byte_order_mark_survive():
-    sources, failing = marked("def test_it():\n    assert_allclose(a, b)  #!\n")
-    windows = "\ufeff" + sources.texts["test_it.py"].replace("\n", "\r\n")
-    [(_, text)] = retolerate(Sources({"test_it.py": windows}), failing, ABSOLUTE, False, False)
-    assert text == windows.replace("a, b", "a, b, atol=2e-6")
-
-
-def test_imports_follow_the_new_check():
-    source = """
-        from numpy.testing import assert_array_equal
-        def test_it():
-            assert_array_equal(a, b)  #!
-    """
-    assert patched(source, api="assert_array_equal") == [
-        ["from numpy.testing import assert_allclose", "assert_allclose(a, b, rtol=5e-7)"]
+    assert best(source, api="assert_almost_equal", error=1.6e-6, atol=1.5e-6) == [
+        "from numpy.testing import assert_allclose, assert_raises",
+        "assert_allclose(a, b, rtol=3e-6, atol=1.5e-6)",
     ]
-
-
-def test_the_bound_goes_to_the_call_of_a_helper_before_the_helper_itself():
-    source = """
-        def check(a, b, rtol=1e-7):
-            assert_allclose(a, b, rtol=rtol)  #!
-        def test_it():
-            check(f(x), g(x))  #!
-    """
-    scopes = (Scope(), Scope(callee_parameters=("a", "b", "rtol")))
-    assert patched(source, scopes=scopes) == [
-        ["check(f(x), g(x), rtol=5e-7)"],
-        ["assert_allclose(a, b, rtol=max(rtol, 5e-7))"],
-    ]
-
-
-def test_a_test_for_several_dtypes_changes_for_the_failing_one_alone():
-    scopes = (Scope(dtypes={"dtype": ("numpy", "float32")}),)
-    new = one_line("assert_allclose(a, b, rtol=RTOL[dtype])", by_dtype=True, scopes=scopes)
-    assert new == f"assert_allclose(a, b, rtol={FOUR} if dtype == np.float32 else RTOL[dtype])"
-
-
-def test_an_assert_in_the_code_under_test_is_never_loosened():
-    sources, failing = marked("def solve():\n    assert residual < 1e-6  #!\n", api="<", limit=1e-6)
-    failing = check(
-        2e-6, api="<", limit=1e-6, site=(failing.site[0]._replace(file="ops.py"),), scopes=(Scope(),)
-    )
-    assert not list(
-        retolerate(Sources({"ops.py": sources.texts["test_it.py"]}), failing, RELATIVE, False, False)
-    )
-
-
-def test_errors_that_grow_with_the_values_get_a_relative_bound_under_ten_times_their_size():
-    checks = [check(3 * EPS * size, size, rtol_needed=7.5 * EPS) for size in (1.0, 100.0, 1e4)]
-    best = size_bounds(checks, "float32")[0]
-    assert (best.epsilons, best.atol) == (8, None)
 
 
 def test_values_near_zero_get_a_small_atol_and_not_a_huge_rtol():
-    checks = [check(2 * EPS, rtol=1e-5, rtol_needed=0.3, atol_needed=5 * EPS)] * 3
-    best = size_bounds(checks, "float32")[0]
-    assert (best.epsilons, best.atol) == (None, 6e-7)
+    found = best(body("assert_allclose(a, b, rtol=1e-5)"), rtol=1e-5, atol=0, near_zero=True)
+    assert found == ["assert_allclose(a, b, rtol=1e-5, atol=5e-6)"]
 
 
-def test_an_atol_allows_for_errors_that_only_elements_away_from_zero_have_shown_so_far():
-    checks = [check(2 * EPS, rtol=1e-4, rtol_needed=0.3, atol_needed=2 * EPS)] * 3
-    assert size_bounds(checks, "float32")[0].atol == 6e-7
+def test_values_of_any_size_with_some_near_zero_get_an_atol_in_proportion_to_the_largest():
+    small = {"scale": 0.01, "largest_error": 2e-8, "atol_needed": 5e-8}
+    fields = {"rtol": 1e-7, "atol": 0, "near_zero": True, "size": 9, "others": [small] * 2}
+    assert ["assert_allclose(a, b, atol=5e-6 * abs(b).max())"] in patches(
+        body("assert_allclose(a, b)"), **fields
+    )
 
 
-def test_keywords_that_tests_share_are_overridden_at_the_one_call():
-    assert one_line("assert_allclose(a, b, **TOL)") == f'assert_allclose(a, b, **{{**TOL, "rtol": {FOUR}}})'
+def test_a_heavy_tail_gets_more_headroom():
+    shares = [(rank + 1) / 1000 for rank in range(1000)]
+    tails = (
+        [1 - share for share in shares],
+        [share**-0.3 for share in shares],
+        [1 / share for share in shares],
+    )
+    assert [round(headroom(tail), 1) for tail in tails] == [2.5, 3.8, 7]
+
+
+def test_errors_that_grow_with_the_values_get_a_relative_bound():
+    checks = [check(3 * EPS * size, size, rtol_needed=7.5 * EPS) for size in (1.0, 100.0, 1e4)]
+    assert (size_bounds(checks, "float32")[0].rtol, size_bounds(checks, "float32")[0].atol) == (9e-7, None)
+
+
+def test_one_literal_for_several_dtypes_gets_a_branch_above_the_check():
+    assert best(body("assert_allclose(a, b, atol=1e-6)"), near_zero=True, **BY_DTYPE) == [
+        "atol = 1e-6",
+        "if dtype == np.float32:",
+        "atol = 5e-6",
+        "assert_allclose(a, b, atol=atol)",
+    ]
+
+
+def test_one_variable_for_several_dtypes_gets_a_branch_below_it():
+    source = body("atol = 1e-6", "assert_allclose(a, b, atol=atol)")
+    assert best(source, near_zero=True, **BY_DTYPE) == ["if dtype == np.float32:", "atol = 5e-6"]
+
+
+def test_a_new_term_for_several_dtypes_is_stated_in_each_one_s_epsilon():
+    found = best(body("assert_allclose(a, b)"), rtol=1e-7, atol=0, near_zero=True, **BY_DTYPE)
+    assert found == ["assert_allclose(a, b, atol=50 * np.finfo(dtype).eps)"]
+
+
+def test_the_other_dtypes_keep_defaults_that_the_call_does_not_spell_out():
+    assert best(body("assert_close(a, b)"), api="assert_close", rtol=1.3e-6, **BY_DTYPE) == [
+        "tolerances = {}",
+        "if dtype == np.float32:",
+        'tolerances = {"rtol": 4e-6, "atol": 1e-6}',
+        "assert_close(a, b, **tolerances)",
+    ]
 
 
 @pytest.mark.parametrize(
-    ("api", "old", "new"),
+    ("scope", "new"),
     [
-        ("assert_close", "assert_close(a, b)", '**({"rtol": 0.001, "atol": 2e-6} if t == "half" else {}))'),
-        ("allclose", "allclose(a, b, **TOL[t])", '**({**TOL[t], "atol": 2e-6} if t == "half" else TOL[t]))'),
-        ("assertAlmostEqual", "self.assertAlmostEqual(a, b, P[t])", "else 0.5 * 10.0 ** -P[t])"),
-        ("assert_allclose", "helper(a, b)", '**({"atol": 2e-6} if t == "half" else {}))'),
+        ({"callee_parameters": ("*", "rtol", "atol")}, "rtol=5e-6"),
+        ({"callee_takes_any_keyword": True}, "rtol=5e-6"),
+        ({"callee_parameters": ("x", "y", "tol"), "callee_numbers": {"tol": 1e-6}}, "tol=5e-6"),
     ],
 )
-def test_the_other_dtypes_keep_bounds_that_the_call_does_not_spell_out(api, old, new):
-    parameters = ("a", "b", "atol") if "helper" in old else ()
-    scopes = (Scope(dtypes={"t": ("str", "half")}, callee_parameters=parameters),)
-    old = old.replace("helper", "check_close")
-    assert one_line(old, ABSOLUTE, api=api, rtol=1e-3, by_dtype=True, scopes=scopes).endswith(new)
+def test_an_installed_helper_is_given_the_bound(scope, new):
+    assert best(body("check_same(a, b)"), rtol=1e-6, atol=0, scope=scope) == [f"check_same(a, b, {new})"]
 
 
-def test_the_failing_dtype_can_be_named_in_a_file_that_does_not_import_numpy():
-    source = "def test_it():\n    assert_allclose(a, b)  #!\n"
-    [[new]] = patched(source, ABSOLUTE, by_dtype=True, scopes=(Scope({"a": "numpy"}),))
-    assert new == 'assert_allclose(a, b, atol=2e-6 if a.dtype == "float32" else 0)'
+def test_the_bound_goes_to_the_call_of_a_shared_helper_before_the_helper_itself():
+    source = """
+        def is_close(a, b, floor=1.0, eps2=1e-6):
+            return norm(a - b) / (norm(a) + floor) < eps2  #!
+        def test_it():
+            assert is_close(f(x), g(x))  #!
+        def test_other():
+            assert is_close(1, 1)
+    """
+    scopes = (Scope(numbers={"eps2": 1e-6}), Scope())
+    assert best(source, api="<", limit=1e-6, scopes=scopes) == ["assert is_close(f(x), g(x), eps2=5e-6)"]
 
 
-def test_a_helper_that_hands_its_keywords_on_gets_the_bound_and_never_tightens_it_for_other_callers():
+def test_a_helper_that_hands_its_keywords_on_gets_the_bound():
     source = """
         def check(a, b, **options):
             assert_allclose(a, b, **options)  #!
         def test_it():
             check(f(x), g(x))  #!
     """
-    scopes = (Scope(), Scope(callee_parameters=("a", "b"), callee_takes_any_keyword=True))
-    assert patched(source, ABSOLUTE, scopes=scopes) == [
-        ["check(f(x), g(x), atol=2e-6)"],
-        ['assert_allclose(a, b, **{**options, "atol": max(options.get("atol", 0), 2e-6)})'],
-    ]
+    assert best(source, rtol=1e-7, atol=0) == ["check(f(x), g(x), rtol=5e-6)"]
 
 
-def test_a_bound_for_one_dtype_that_is_sized_again_keeps_one_branch():
-    scopes = (Scope(dtypes={"t": ("str", "f4")}),)
-    new = one_line(
-        'assert_allclose(a, b, atol=1e-6 if t == "f4" else 0)', ABSOLUTE, by_dtype=True, scopes=scopes
+def reason(source, **fields):
+    sources, found = candidates(source, **fields)
+    assert not found
+    _, failed = failing(source, **fields)
+    return why_no_patch(sources, RoundingFault(Cause.TOLERANCE, failed, [failed], "float32"))
+
+
+def test_where_no_patch_is_written_the_reason_is_given():
+    assert "over 1%" in reason(body("assert_allclose(a, b)"), error=0.02)
+    assert "inside `check_same`" in reason(body("check_same(a, b)"), scope={"callee_parameters": ("x", "y")})
+    assert "doctest" in reason(body("pass"), api="doctest")
+    assert "could not be read" in reason(body("assert_allclose(a, b"))
+
+
+def test_an_assert_in_the_code_under_test_is_never_loosened():
+    source = "def solve(tol):\n    assert residual < tol  #!\ndef test_it():\n    solve(tol=1e-6)  #!\n"
+    inner, outer = failing(source)[1].site
+    assert "code under test" in reason(
+        source, api="<", limit=1e-6, site=(inner._replace(file="ops.py"), outer)
     )
-    assert new == 'assert_allclose(a, b, atol=2e-6 if t == "f4" else 0)'
-
-
-@pytest.mark.parametrize(("error", "is_offered"), [(0.001, True), (0.02, False)])
-def test_no_float32_tolerance_of_over_a_percent_is_offered(error, is_offered):
-    sources, failing = marked("def test_it():\n    assert_allclose(a, b)  #!\n")
-    fault = RoundingFault(Cause.TOLERANCE, failing, [check(error, rtol_needed=2.5 * error)], "float32")
-    assert bool(list(rounding_candidates(sources, fault))) is is_offered

@@ -1,9 +1,10 @@
 import pytest
 
 from analyzers.causes.scopes import Scope
-from analyzers.fixes.samples import factor_for, raise_counts
 from analyzers.fixes.sides import locate_sides
 from analyzers.fixes.upgrade import upgrade_inputs, upgrade_reference
+from analyzers.investigations import Cause
+from tests.analyzers.fixes.writing import body, candidates
 from tests.support.evidence import marked, new_lines
 
 
@@ -81,10 +82,35 @@ def test_a_reference_is_upgraded_for_the_failing_dtype_alone():
     source = """
         from ops import total
         def test_it(dtype):
-            assert_allclose(total(x), sum(x))  #!
+            got = total(x)
+            assert_allclose(got, sum(x))  #!
     """
     found = references(source, True, scopes=narrow("x", dtypes={"dtype": ("str", "float32")}))
-    assert found[0] == ['assert_allclose(total(x), sum(x.astype("float64") if dtype == "float32" else x))']
+    assert found[0] == ['if dtype == "float32":', 'x = x.astype("float64")']
+
+
+def test_jax_values_are_upgraded_only_for_a_reference_in_numpy():
+    source = """
+        import jax.numpy as jnp
+        import numpy as np
+        from ops import total
+        def test_it():
+            assert_allclose(total(x), np.sum(x))  #!
+    """
+    scopes = narrow("x", library="jax")
+    assert references(source, scopes=scopes)[0] == [
+        "assert_allclose(total(x), np.sum(np.asarray(x, np.float64)))"
+    ]
+    assert not references(source.replace("np.sum", "jnp.sum"), scopes=scopes)
+    assert not inputs(source, scopes=scopes)
+
+
+@pytest.mark.parametrize(
+    ("line", "kind"), [("pass", "dtype_upgrade"), ("assert f(x).dtype == 'f4'", "relative_tolerance")]
+)
+def test_the_inputs_are_upgraded_first_only_where_the_test_is_not_about_their_dtype(line, kind):
+    source = body("x = np.random.rand(9).astype(np.float32)", line, "assert_allclose(f(x), y, atol=1e-6)")
+    assert candidates(source, Cause.PRECISION)[1][0].kind == kind
 
 
 def test_a_draw_keeps_its_dtype_and_is_cast_so_that_the_failing_seeds_mean_the_same_data():
@@ -130,66 +156,3 @@ def test_torch_inputs_and_modules_that_name_no_dtype_are_cast():
     assert inputs(source, scopes=narrow("model", "x", "y", library="torch")) == [
         ["model = torch.nn.Linear(4, 4).double()", "x = (torch.randn(4) * 2).double()"]
     ]
-
-
-def counts(source, **fields):
-    sources, failing = marked(source, **fields)
-    return [new_lines(sources, raised.texts["test_it.py"]) for raised in raise_counts(sources, failing, 10)]
-
-
-def test_a_count_is_raised_wherever_it_is_written_and_a_seed_is_not_a_count():
-    source = """
-        def test_it():
-            rng = default_rng(12345)
-            hits = flip(rng, 500).sum()
-            assert_allclose(hits / 500, 0.5, atol=0.05)  #!
-    """
-    assert counts(source) == [
-        ["hits = flip(rng, 5000).sum()", "assert_allclose(hits / 5000, 0.5, atol=0.05)"]
-    ]
-
-
-def test_a_count_may_be_written_as_a_float():
-    assert counts("def test_it():\n    n = 1e3\n    assert_allclose(draw(n), 0)  #!\n") == [["n = 1e4"]]
-
-
-def test_a_count_that_is_left_to_a_default_is_passed():
-    scopes = (Scope(default_counts=(("price", "days", 365), ("price", "n_paths", 2000))),)
-    found = counts("def test_it():\n    assert_allclose(lib.price(), 1)  #!\n", scopes=scopes)
-    assert found == [["assert_allclose(lib.price(n_paths=20_000), 1)"]]
-
-
-def test_a_named_count_is_tried_before_a_larger_number():
-    source = """
-        SAMPLES = 10**3
-        def test_it():
-            assert_allclose(draw(9000, SAMPLES).mean(), 9000.0)  #!
-    """
-    assert counts(source)[0] == ["SAMPLES = 10000"]
-
-
-def test_a_parametrised_count_is_raised_in_the_body_so_that_the_test_keeps_its_name():
-    source = """
-        @pytest.mark.parametrize("n", [100])
-        def test_it(n):
-            assert_allclose(draw(n).mean(), 0)  #!
-    """
-    assert counts(source) == [["n *= 10"]]
-
-
-def test_a_bound_in_standard_errors_can_keep_the_old_count():
-    source = """
-        def test_it():
-            n, p = 400, 0.5
-            assert abs(flip(n).mean() - p) < 2 * sqrt(p / n)  #!
-    """
-    sources, failing = marked(source)
-    [raised] = raise_counts(sources, failing, 10)
-    assert new_lines(sources, raised.under_the_old_bound["test_it.py"]) == [
-        "n, p = 4000, 0.5",
-        "assert abs(flip(n).mean() - p) < 2 * sqrt(p / 400)",
-    ]
-
-
-def test_a_commoner_failure_needs_more_samples():
-    assert [factor_for(rate) for rate in (0.001, 0.03, 0.3)] == [5, 10, 50]

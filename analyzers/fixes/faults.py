@@ -1,0 +1,31 @@
+"""What a patch is written from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analyzers.causes.observations import Check, Dtype
+from analyzers.investigations import Cause
+
+
+@dataclass(frozen=True)
+class RoundingFault:
+    """A check that rounding fails, or sampling noise."""
+
+    cause: Cause
+    # One failing comparison, and every measured one from the same place.
+    check: Check
+    measured: Sequence[Check]
+    dtype: Dtype
+    reference_errs: bool = False
+    # The test runs for several dtypes, or for several parameters of any kind.
+    by_dtype: bool = False
+    has_siblings: bool = False
+    # The test's name, with its parameter id.
+    case_id: str = ""
+    line_length: int | None = None
+    # For a one-sided check, the value that errors are measured from.
+    centre: float | None = None
+
+    @property
+    def is_noise(self) -> bool:
+        return self.cause is Cause.SAMPLING
