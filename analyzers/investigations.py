@@ -13,6 +13,7 @@ class Cause(StrEnum):
     TF32 = "tf32"
     THRESHOLD = "threshold"
     SAMPLING = "sampling"
+    APPROXIMATION = "approximation"
     NONDETERMINISM = "nondeterminism"
     ORDER = "order"
     DEVICE = "device"
@@ -64,7 +65,40 @@ class Fix:
 
 
 @dataclass(frozen=True)
+class Distances:
+    """From the float64 result, in ULP of the data's scale, on a typical failing input."""
+
+    dtype: str
+    code: float
+    # None where the test expects a constant.
+    reference: float | None
+    # What one rounding of the inputs and of the result costs.
+    floor: float
+    # False where nothing tells which side is the reference; `code` is then the check's first value.
+    sides_known: bool = True
+
+
+@dataclass(frozen=True)
+class FaultReport:
+    """One check failing in one way."""
+
+    # "file:line" in the test, where that is known.
+    check: str | None
+    cause: Cause
+    headline: str
+    explanation: str
+    flaky: bool
+    count: Count
+    seeds: tuple[int, ...] = ()
+    distances: Distances | None = None
+    # Its part of the fix. The patch and its proof are the whole test's.
+    fix: Fix | None = None
+
+
+@dataclass(frozen=True)
 class Investigation:
+    """Its cause and words are those of the gravest fault."""
+
     test: str
     cause: Cause
     # The cause in a few words for a table cell, then in a sentence or two.
@@ -79,3 +113,5 @@ class Investigation:
     margins: Histogram | None = None
     ulps: Histogram | None = None
     fix: Fix | None = None
+    distances: Distances | None = None
+    faults: tuple[FaultReport, ...] = ()

@@ -1,83 +1,191 @@
-"""Each experiment on the failing seeds, as a line of evidence."""
+"""What the experiments showed. It is plain data, so it can be saved and judged again without running a test."""
 
-import math
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
 
-from analyzers.causes.findings import Finding
-from analyzers.causes.margins import Shape
-from analyzers.causes.observations import Observation
-from analyzers.causes.rounding import Widening, format_factor
-from analyzers.causes.sampling import Scaling
-from analyzers.causes.verdicts import place_of
-from analyzers.failures.labels import format_number
-from analyzers.investigations import Count, Experiment
+from analyzers.causes.observations import Check, Dtype, Line
+from analyzers.failures.model import Kind
+from analyzers.investigations import Count
 
-# An error this many times what rounding costs is not worth stating in those terms.
-_NOT_ABOUT_ROUNDING = 1e9
+ExperimentName = Literal[
+    "nudge", "float64", "cancellation", "inputs", "step", "samples",
+    "fill", "sequence", "process", "order", "fma", "tf32", "deterministic",
+]  # fmt: skip
 
 
-def of_margins(shape: Shape) -> Iterator[Experiment]:
-    if not shape.passing:
-        return
-    near = f"{shape.near_passes:,} of {len(shape.passing):,} passes came within a factor of ten of the bound"
-    if shape.failing:
-        meaning = "a gap, so the failures are separate events" if shape.has_gap else "a continuous tail"
-        finding = f"{near}: {meaning}."
-    else:
-        finding = f"{near}; the closest used {format_number(max(shape.passing))} of it."
-    yield Experiment("margins", f"recorded error over bound at {place_of(shape.checks[0])}", finding)
+@dataclass(frozen=True)
+class Reading:
+    """The failing element, or the bare verdict, in a trial that an experiment did alter."""
+
+    failed: bool
+    actual: float | None = None
+    desired: float | None = None
 
 
-def of_alterations(findings: Sequence[Finding]) -> Iterator[Experiment]:
-    studies = [study for finding in findings for study in finding.studies]
-    errors = [error for finding in findings for error in finding.errors]
-    if widened := [study.widened for study in studies if study.widened]:
-        changed = "ran failing seeds in float64, on the same data"
-        outcomes = {error.widening for error in errors}
-        is_reached = all(one.altered and not one.leaks and not one.native for one in widened)
-        if Widening.CURES in outcomes and Widening.REMAINS not in outcomes:
-            yield _counted(
-                "float64", changed, "The error all but vanishes, so it is made by rounding.", widened
-            )
-        elif Widening.REMAINS in outcomes:
-            yield _counted("float64", changed, "The error stays, so more precision is no cure.", widened)
-        elif is_reached or not all(one.failed for one in widened):
-            yield _counted("float64", changed, _moved(widened, "More precision"), widened)
-        else:
-            yield Experiment("float64", changed, "Not controlled: part of the computation stayed narrow.")
-    if nudged := [one for study in studies for one in study.nudged]:
-        changed = "moved the random inputs of failing seeds by a few ULP"
-        if effective := [one for one in nudged if one.altered]:
-            yield _counted("nudge", changed, _moved(effective, "So small a change"), effective)
-        else:
-            yield Experiment("nudge", changed, "Not controlled: the test was not seen to draw any floats.")
-    if snapped := [study.snapped for study in studies if study.snapped and study.snapped.altered]:
-        changed = "treated values a few ULP from a threshold as on it"
-        yield _counted("snap", changed, _moved(snapped, "That"), snapped)
-    amplification = max((error.amplification for error in errors), default=math.inf)
-    if amplification < _NOT_ABOUT_ROUNDING and any(one.altered for study in studies for one in study.shaken):
-        times = format_factor(amplification)
-        finding = f"The code under test errs by up to {times} times what one rounding of its inputs costs."
-        yield Experiment("conditioning", "measured how the result moves with the inputs", finding)
+@dataclass(frozen=True)
+class Widened:
+    # None where the trial did not get as far as the check.
+    reading: Reading | None
+    # False where there was nothing narrow to widen.
+    altered: bool = True
+    leak: tuple[str, str, int] | None = None
+    demotion: tuple[Dtype, str, int] | None = None
 
 
-def of_scaling(scaling: Scaling, change: str) -> Experiment:
-    before, after = (
-        Count(len(shape.failing), len(shape.checks)) for shape in (scaling.before, scaling.after)
-    )
-    expected = scaling.factor**0.5
-    finding = f"The error is {scaling.shrinkage:.1f} times smaller; sampling noise would be {expected:.1f}."
-    return Experiment("samples", f"raised the sample count {change}", finding, before, after)
+@dataclass
+class Study:
+    """One failing input, run again under each alteration."""
+
+    seed: int
+    # None for an error that no check raised.
+    check: Check | None
+    dtype: Dtype
+    # It is the input of the test's own pinned seed.
+    pinned: bool = False
+    draws: int = 0
+    # Its random draws moved by a few ULP, and by `shift`; and the code's own arguments moved by `shift`.
+    nudged: list[Reading] = field(default_factory=list)
+    shifted: list[Reading] = field(default_factory=list)
+    shaken: list[Reading] = field(default_factory=list)
+    shift: float = 1.0
+    widened: Widened | None = None
+    # For each line where a sum cancels, with that sum's operand moved. None until that has been tried.
+    jittered: list[tuple[Line, Reading]] | None = None
+    # With a finite difference's step made smaller.
+    stepped: Reading | None = None
+    ties: int = 0
+    near_misses: int = 0
+    close_call_at: Line | None = None
+    # By "argument trait", as in "x spread". None until they have been looked at.
+    inputs: dict[str, float] | None = None
+    # Those that no passing seed ran.
+    own_lines: list[Line] = field(default_factory=list)
 
 
-def _counted(name: str, changed: str, finding: str, runs: Sequence[Observation]) -> Experiment:
-    """No share is given: these seeds were chosen for failing, so any change cures some by luck."""
-    return Experiment(
-        name, changed, finding, Count(len(runs), len(runs)), Count(sum(r.failed for r in runs), len(runs))
-    )
+@dataclass(frozen=True)
+class Moments:
+    mean: float
+    deviation: float
+    count: int
 
 
-def _moved(runs: Sequence[Observation], what: str) -> str:
-    cured = sum(not run.failed for run in runs)
-    amount = "all" if cured == len(runs) else "most" if 2 * cured > len(runs) else "some" if cured else "none"
-    return f"{what} cures {amount} of them."
+@dataclass(frozen=True)
+class Spread:
+    """One check over consecutive seeds. A one-sided check's errors are measured from its usual value."""
+
+    count: Count
+    # Passes that came within a factor of ten of the bound, and the closest one's margin.
+    near_passes: int
+    closest_pass: float
+    usual_error: float
+    mean_error: float
+    # The usual size of the expected values, and how much that varies from seed to seed.
+    scale: float
+    scatter: float
+    # Of the signed errors, for each element; empty where they have no sign.
+    residuals: tuple[Moments, ...] = ()
+    # For a one-sided check: its values' median, mean and extremes.
+    centre: float = 0.0
+    mean: float = 0.0
+    lowest: float = 0.0
+    highest: float = 0.0
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A check with one likely sample count raised."""
+
+    change: str
+    factor: int
+    # None where too few trials ran in the time.
+    spread: Spread | None
+
+
+@dataclass
+class Fault:
+    """One check failing in one way, or one kind of error."""
+
+    count: Count
+    # The seeds that were seen to fail so, each with its error over the bound.
+    margins: dict[int, float]
+    studies: list[Study]
+    kind: Kind | None = None
+    error: str = ""
+    raised: str = ""
+    raised_at: Line | None = None
+    searched: bool = False
+    example: str = ""
+    spread: Spread | None = None
+    # Which value of the check is the reference, 0 or 1, where the source tells.
+    reference: int | None = None
+    expects_a_constant: bool = False
+    # None until the sample counts have been tried.
+    scalings: list[Scaling] | None = None
+    # The range of each trait of the inputs on passing seeds: the 5th, 50th and 95th percentile.
+    usual_inputs: dict[str, tuple[float, float, float]] = field(default_factory=dict)
+    tried: list[ExperimentName] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Switched:
+    """Fresh seeds, run with a switch as it is and thrown."""
+
+    # The flags or settings that were seen to take effect.
+    flags: tuple[str, ...] = ()
+    before: Count = Count(0, 0)  # noqa: RUF009
+    after: Count = Count(0, 0)  # noqa: RUF009
+    # Of the seeds known to fail, those that then pass.
+    cured: tuple[int, ...] = ()
+    # What was out of the switch's reach, as a clause.
+    obstacle: str | None = None
+
+
+@dataclass(frozen=True)
+class Filled:
+    """Failing seeds with fresh memory set to zero, and to NaN."""
+
+    seeds: int
+    # On how many of them the NaN reached a check, and from which allocation.
+    reached: int
+    allocation: Line | None = None
+
+
+@dataclass(frozen=True)
+class Repeated:
+    """The test in other surroundings."""
+
+    count: Count
+    # The verdict changed, or for a sequence, repeated itself.
+    shows: bool
+    # How many processes or earlier tests were tried, and the tests that it takes.
+    tried: int = 0
+    tests: tuple[str, ...] = ()
+
+
+@dataclass
+class Evidence:
+    # The test as written, and the version of it that was studied.
+    written: Count
+    studied: Count
+    is_pinned: bool = False
+    # With its pin lifted, where it has one; and on that pin under plain pytest, where it is set at import.
+    unpinned: Count | None = None
+    under_pytest: Count | None = None
+    # It passes on a seed that the project sets, and was studied on others.
+    passes_when_pinned: bool = False
+    ci_seed: tuple[int, Count | None] | None = None
+    kinds: tuple[Kind, ...] = ()
+    # The test has compiled code of its own, or ran on a GPU.
+    native: bool = False
+    on_gpu: bool = False
+    replay: Count | None = None
+    # The gravest are not known yet, so they come in the order of their rates.
+    faults: list[Fault] = field(default_factory=list)
+    switches: dict[str, Switched] = field(default_factory=dict)
+    filled: Filled | None = None
+    sequence: Repeated | None = None
+    processes: Repeated | None = None
+    order: Repeated | None = None
+    tried: list[ExperimentName] = field(default_factory=list)
+    # Set where the time ran out: a budget, in seconds, that should be enough.
+    budget_needed: int | None = None

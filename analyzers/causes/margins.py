@@ -1,12 +1,13 @@
-"""The shape of a check's margins, and their histograms."""
+"""Sums up one check's comparisons over many seeds: for the judge, and as histograms."""
 
 import bisect
+import itertools
 import statistics
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from analyzers.causes.observations import Check, Observation, Site
-from analyzers.investigations import Histogram
+from analyzers.causes.evidence import Moments, Spread
+from analyzers.causes.observations import Check
+from analyzers.investigations import Count, Histogram
 
 _MARGIN_EDGES = (0.001, 0.01, 0.1, 0.3, 1.0, 3.0, 10.0, 1000.0)
 _MARGIN_LABELS = (
@@ -15,92 +16,81 @@ _MARGIN_LABELS = (
 _FIRST_FAILING = _MARGIN_LABELS.index("1–3")
 _ULP_EDGES = (0.0, 1.0, 2.0, 4.0, 16.0, 256.0, 4096.0)
 _ULP_LABELS = ("0", "1", "2", "3–4", "5–16", "17–256", "257–4,096", "over 4,096")
-# Nine standard deviations of a normal error, as a multiple of its upper quartile.
-_OUTLIER = 8
+_HUGE = 1e300
 
 
-@dataclass(frozen=True)
-class Shape:
-    """One check over consecutive seeds."""
-
-    checks: tuple[Check, ...]
-    passing: tuple[float, ...]
-    failing: tuple[float, ...]
-    # What a one-sided check's value usually is; its margin is measured from there.
-    centre: float = 0.0
-
-    def margin(self, check: Check) -> float | None:
-        if check.form == "one_sided" and check.value is not None and check.limit is not None:
-            room = check.limit - self.centre
-            return abs((check.value - self.centre) / room) if room else None
-        return check.margin
-
-    @property
-    def near_passes(self) -> int:
-        return sum(margin >= 0.1 for margin in self.passing)
-
-    @property
-    def has_gap(self) -> bool:
-        """Passes stay far from the bound, so what fails is a separate event and not a tail."""
-        return bool(self.passing) and self.near_passes < min(max(len(self.failing), 1), len(self.passing) / 5)
-
-    @property
-    def typical_scale(self) -> float:
-        return statistics.median(check.scale for check in self.checks) if self.checks else 0.0
-
-    def is_outsized(self, check: Check) -> bool:
-        """The error itself is far above the usual, both as it is and beside the data."""
-        absolute = sorted(one.largest_error for one in self.checks)
-        relative = sorted(one.largest_error / (one.scale or 1.0) for one in self.checks)
-        quartile = len(absolute) * 3 // 4
-        return (
-            bool(absolute)
-            and check.largest_error > _OUTLIER * absolute[quartile]
-            and check.largest_error / (check.scale or 1.0) > _OUTLIER * relative[quartile]
-        )
-
-    def is_outlier(self, check: Check) -> bool:
-        margins, margin = sorted(self.passing + self.failing), self.margin(check)
-        return bool(margins) and margin is not None and margin > _OUTLIER * margins[len(margins) * 3 // 4]
-
-
-def checks_at(site: Site, observations: Iterable[Observation]) -> list[Check]:
-    found = (observation.check_at(site) for observation in observations)
-    return [check for check in found if check and check.is_measured]
-
-
-def shape_of(checks: Sequence[Check]) -> Shape:
+def centre_of(checks: Sequence[Check]) -> float:
     values = [check.value for check in checks if check.form == "one_sided" and check.value is not None]
-    scale = Shape((), (), (), statistics.median(values) if values else 0.0)
-    margins = [(check.failed, margin) for check in checks if (margin := scale.margin(check)) is not None]
-    passing = tuple(margin for failed, margin in margins if not failed)
-    return Shape(tuple(checks), passing, tuple(margin for failed, margin in margins if failed), scale.centre)
+    return statistics.median(values) if values else 0.0
 
 
-def tightest_site(observations: Iterable[Observation]) -> Site | None:
-    """The check that came closest to its bound."""
-    checks = [check for seen in observations for check in seen.checks if check.margin is not None]
-    return max(checks, key=lambda check: check.margin or 0.0).site if checks else None
+def error_of(check: Check, centre: float) -> float:
+    """A one-sided check has no true value, so its usual one stands in."""
+    return abs((check.value or 0.0) - centre) if check.form == "one_sided" else check.largest_error
 
 
-def margin_histogram(shape: Shape) -> Histogram | None:
-    if not shape.passing and not shape.failing:
+def margin_of(check: Check, centre: float) -> float:
+    """Error over bound. Where the bound is zero, any error is endlessly beyond it."""
+    if check.form != "one_sided":
+        return check.margin if check.margin is not None else _HUGE * check.failed
+    room, moved = (check.limit or 0.0) - centre, (check.value or 0.0) - centre
+    return min(max(moved / room, 0.0), _HUGE) if room else _HUGE * check.failed
+
+
+def spread_of(checks: Sequence[Check]) -> Spread | None:
+    if not checks:
+        return None
+    centre = centre_of(checks)
+    passing = [margin_of(check, centre) for check in checks if not check.failed]
+    errors = [min(error_of(check, centre), 1e150) for check in checks]
+    scales = [min(check.scale or check.origin_scale, 1e150) for check in checks]
+    values = [check.value or 0.0 for check in checks if check.form == "one_sided"] or [0.0]
+    return Spread(
+        Count(len(checks) - len(passing), len(checks)),
+        near_passes=sum(margin >= 0.1 for margin in passing),
+        closest_pass=max(passing, default=0.0),
+        usual_error=statistics.median(errors),
+        mean_error=statistics.fmean(errors),
+        scale=statistics.median(scales),
+        scatter=statistics.pstdev(min(check.scale, 1e150) for check in checks),
+        residuals=_residuals(checks),
+        centre=centre,
+        mean=statistics.fmean(values),
+        lowest=min(values),
+        highest=max(values),
+    )
+
+
+def _residuals(checks: Sequence[Check]) -> tuple[Moments, ...]:
+    signed = [check for check in checks if check.form == "close" and check.signed]
+    # A norm that is compared with zero has no sign either.
+    if not signed or all(check.desired == 0 <= check.actual for check in signed):
+        return ()
+    rows = [(check.slope, *check.residuals) for check in signed]
+    columns = ([value for value in column if value is not None] for column in itertools.zip_longest(*rows))
+    usual = (column for column in columns if 2 * len(column) > len(rows) and max(map(abs, column)) < 1e150)
+    return tuple(Moments(statistics.fmean(one), statistics.pstdev(one), len(one)) for one in usual)
+
+
+def margin_histogram(checks: Sequence[Check]) -> Histogram | None:
+    centre = centre_of(checks)
+    bounded = [check for check in checks if check.margin is not None or check.form == "one_sided"]
+    if not bounded:
         return None
     counts = [0] * len(_MARGIN_LABELS)
-    # The verdict decides the side of the bound: a margin is computed in double precision, and may differ.
-    for margin in shape.passing:
-        counts[min(bisect.bisect_left(_MARGIN_EDGES, margin), _FIRST_FAILING - 1)] += 1
-    for margin in shape.failing:
-        counts[max(bisect.bisect_left(_MARGIN_EDGES, margin), _FIRST_FAILING)] += 1
+    for check in bounded:
+        # The verdict decides the side of the bound: a margin is computed in double precision, and may differ.
+        index = bisect.bisect_left(_MARGIN_EDGES, margin_of(check, centre))
+        counts[max(index, _FIRST_FAILING) if check.failed else min(index, _FIRST_FAILING - 1)] += 1
     used = [index for index, count in enumerate(counts) if count]
     first, last = min(used[0], _FIRST_FAILING - 1), max(used[-1], _FIRST_FAILING) + 1
     title = f"Error over bound, in {sum(counts):,} trials"
     return Histogram(title, _MARGIN_LABELS[first:last], tuple(counts[first:last]), _FIRST_FAILING - first)
 
 
-def ulp_histogram(shape: Shape) -> Histogram | None:
+def ulp_histogram(checks: Sequence[Check]) -> Histogram | None:
     """None where the check does not compare floats."""
-    floats = [check for check in shape.checks if check.form == "close" and check.ulps is not None]
+    floats = [check for check in checks if check.form == "close" and check.ulps is not None]
     if not floats:
         return None
     counts = [0] * len(_ULP_LABELS)

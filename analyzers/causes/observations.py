@@ -1,9 +1,10 @@
 """What the `measure` probe saw in one trial. It comes from tested code, so it is validated on arrival."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from analyzers.causes.scopes import Scope
+from analyzers.failures.error_size import EPSILON
 from analyzers.failures.model import Kind
 
 Dtype = Literal["bfloat16", "float16", "float32", "float64"]
@@ -29,6 +30,8 @@ class Check:
     failed: bool
     # `close`: two values within a bound, which may be zero. `one_sided`: a value against a limit.
     form: Literal["close", "one_sided", "integers", "shapes", "non_finite", "opaque"]
+    # It is the earliest of those that failed the trial.
+    first: bool = False
     occurrence: int = 0
     index: int = 0
     size: int = 1
@@ -42,6 +45,8 @@ class Check:
     # Over all elements: the largest absolute error, and the largest expected magnitude.
     largest_error: float = 0.0
     scale: float = 0.0
+    # Where zero is expected: the size of the values whose difference was taken.
+    origin_scale: float = 0.0
     rtol: float = 0.0
     atol: float = 0.0
     # What either would have to be, the other unchanged, to pass with room to spare.
@@ -49,6 +54,7 @@ class Check:
     atol_needed: float = 0.0
     # Signed errors, element by element and then turn by turn of a loop.
     residuals: tuple[float, ...] = ()
+    slope: float = 0.0
     signed: bool = True
     # For `value < limit` or `value > limit`, and the subtraction that the value came from.
     value: float | None = None
@@ -76,65 +82,53 @@ class Observation:
     seed: int
     failed: bool
     kind: Kind | None = None
-    # The failure in one line, and whether it was a failed assertion rather than some other error.
+    # The failure in one line.
     error: str = ""
-    asserted: bool = False
-    variant: int = 0
+    # The trial's place in the run's plan.
+    position: int = -1
+    # `failed` marks those that failed the trial, or would have had the probe not let it go on.
     checks: tuple[Check, ...] = ()
     # The element that failed in the unaltered trial, as it came out in this one.
     followed: Check | None = None
+    # The type of an error that is no failed check, and the project's last line before it.
+    raised: str = ""
+    raised_at: tuple[Line, ...] = ()
+    # Hypothesis chooses the inputs, and this is its falsifying example.
+    searched: bool = False
+    example: str = ""
     # The narrowest float type that the test's own code handled.
     narrowest: Dtype | None = None
-    # In the float64 run: the narrowest type that any code asked for by name, the making of inputs aside.
-    named: Dtype | None = None
-    # How many random numbers were drawn: in all, and by the code under test.
     draws: int = 0
-    draws_in_code: int = 0
-    # How many values the variant changed, and how many narrow results came from code out of its reach.
+    # How many values the variant changed.
     altered: int = 0
-    leaks: int = 0
     injected: bool = False
+    # In float64: an operation that stayed narrow, and the narrowest dtype that the code under test asked for.
+    leak: tuple[str, str, int] | None = None
+    demotion: tuple[Dtype, str, int] | None = None
+    # Where sums cancelled, the worst first; and where memory was allocated without being set.
+    cancelling: tuple[Line, ...] = ()
+    allocations: tuple[Line, ...] = ()
     # Orderings whose operands were equal, or a few ULP apart.
     ties: int = 0
     near_misses: int = 0
     close_call_at: Line | None = None
-    # The worst cancellation in the code under test: by what factor it shrank its operands, and where.
-    cancellation: tuple[float, str, int] | None = None
+    # A few figures for each argument of the code under test, and the lines of that code that ran.
+    inputs: dict[str, dict[str, float]] = field(default_factory=dict)
     lines: tuple[Line, ...] = ()
-    # The most times that any one line ran.
-    steps: int = 0
     # The project loaded compiled code of its own.
     native: bool = False
     # The same check runs for several dtypes: by a parameter, a subclass or a loop.
     by_dtype: bool = False
 
     @property
-    def culprit(self) -> Check | None:
-        """The check that failed the trial, where one did."""
-        failing = [check for check in self.checks if check.failed and check.site]
-        return failing[0] if failing and self.failed and self.asserted else None
+    def culprits(self) -> list[Check]:
+        return [check for check in self.checks if check.failed and check.site]
 
-    def check_at(self, site: Site) -> Check | None:
-        return next((check for check in self.checks if check.site == site), None)
+    def like(self, check: Check) -> Check | None:
+        """Its own comparison at the same place, in the same dtype."""
+        return next((one for one in self.checks if (one.site, one.dtype) == (check.site, check.dtype)), None)
 
 
-@dataclass(frozen=True)
-class SeedStudy:
-    """One failing seed, run again under each alteration."""
-
-    plain: Observation
-    inspected: Observation | None = None
-    snapped: Observation | None = None
-    widened: Observation | None = None
-    # With the random inputs moved by a few ULP.
-    nudged: tuple[Observation, ...] = ()
-    # With every value that the test makes moved: by `stir`, a few ULP, and by `shake`, for the conditioning.
-    stirred: tuple[Observation, ...] = ()
-    shaken: tuple[Observation, ...] = ()
-    stir: float = 1.0
-    shake: float = 1.0
-
-    @property
-    def slightly_moved(self) -> list[Observation]:
-        """The runs whose inputs did move by a few ULP. A test may draw no floats, or none in sight."""
-        return [one for one in self.nudged if one.altered] or [one for one in self.stirred if one.altered]
+def narrowest_dtype(*dtypes: Dtype | None) -> Dtype:
+    known: list[Dtype] = ["float64", *(dtype for dtype in dtypes if dtype)]
+    return max(known, key=lambda dtype: EPSILON[dtype])

@@ -1,12 +1,12 @@
 """What it takes to call a patch proven, and the sentences that say how it fared."""
 
 import math
+import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from analyzers.causes.observations import Check
 from analyzers.failures.labels import format_number
-from analyzers.fixes.bounds import largest_relative_error
 from analyzers.investigations import Count
 from analyzers.rates import format_rate, trials_to_show_fix
 
@@ -14,28 +14,37 @@ WANTED_TRIALS = 10_000
 FEWEST_TRIALS = 30
 # The patched test must catch an error of this many times the largest one measured.
 MUST_CATCH = 10
+# For sampling noise, where a wider bound goes blind to a real bias much sooner.
+MUST_CATCH_IN_NOISE = 3
 
 
 @dataclass(frozen=True)
 class Sight:
     """Which injected errors a check catches."""
 
-    # Each size tried, to whether most seeds then failed.
-    caught: Mapping[float, bool]
+    must_catch: float
+    is_relative: bool
+    # Each size tried, to whether most seeds then failed: under the patch, and without it.
+    after: Mapping[float, bool]
+    before: Mapping[float, bool] = field(default_factory=dict)
 
     @property
-    def smallest(self) -> float | None:
-        """The smallest size from which on all were caught."""
-        missed = max((size for size, caught in self.caught.items() if not caught), default=0.0)
-        return min((size for size in self.caught if size > missed), default=None)
+    def sees(self) -> bool:
+        return self.after.get(self.must_catch, False)
 
-    def catches(self, size: float) -> bool:
-        return self.smallest is not None and self.smallest <= size
+    @property
+    def is_blind(self) -> bool:
+        return self.must_catch in self.after and not self.sees
 
     def __str__(self) -> str:
-        if self.smallest is None:
-            return f"over {format_number(max(self.caught))}" if self.caught else "not measured"
-        return format_number(self.smallest) + " or less" * (self.smallest == min(self.caught))
+        if self.must_catch not in self.after:
+            return "No error could be injected, so what the test still catches is unknown."
+        kind, verb = "relative" if self.is_relative else "absolute", "caught" if self.sees else "missed"
+        before = f"; before the patch, {_smallest(self.before)}" if self.before else ""
+        return (
+            f"An injected {kind} error of {format_number(self.must_catch)} is {verb}. The smallest caught is"
+            f" {_smallest(self.after)}{before}."
+        )
 
 
 @dataclass(frozen=True)
@@ -61,11 +70,10 @@ class Proof:
     # The failure rate that the patch is to remove.
     before: Count
     failing_seeds: Count
+    sight: Sight
+    # On the test's own pinned seed, where the experiments lifted it.
+    pinned: Count | None = None
     fresh: Count | None = None
-    must_catch: float = 0.0
-    is_relative: bool = True
-    sight_before: Sight | None = None
-    sight_after: Sight | None = None
     neighbours: Neighbours | None = None
 
     @property
@@ -73,54 +81,50 @@ class Proof:
         return bool(self.neighbours and self.neighbours.broken)
 
     @property
-    def sees(self) -> bool:
-        return self.sight_after is not None and self.sight_after.catches(self.must_catch)
-
-    @property
     def refuted(self) -> bool:
-        is_blind = self.sight_after is not None and bool(self.sight_after.caught) and not self.sees
-        still_fails = bool(self.failing_seeds.failures or (self.fresh and self.fresh.failures))
-        return still_fails or is_blind or self.breaks_a_neighbour
+        still_fails = any(count and count.failures for count in (self.failing_seeds, self.pinned, self.fresh))
+        return still_fails or self.sight.is_blind or self.breaks_a_neighbour
 
     @property
     def holds(self) -> bool:
         enough = self.fresh is not None and self.fresh.trials >= trials_needed(self.before)
-        return self.failing_seeds.trials > 0 and enough and self.sees and not self.refuted
+        were_tried = all(count.trials for count in (self.failing_seeds, self.pinned) if count)
+        return were_tried and enough and self.sight.sees and not self.refuted
 
     def sentences(self) -> tuple[str, ...]:
         old = self.failing_seeds
+        if not old.trials:
+            return ("It could not be tried.",)
         lines = [f"Seeds that failed and now pass: {old.trials - old.failures:,} of {old.trials:,}."]
-        if self.breaks_a_neighbour:
-            return (*lines, str(self.neighbours))
+        if self.pinned and self.pinned.failures:
+            return (*lines, "The test fails on its pinned seed.")
         fresh, needed = self.fresh or Count(0, 0), trials_needed(self.before)
         if fresh.trials:
             lines.append(f"Fresh seeds that fail: {format_rate(fresh.failures, fresh.trials)}.")
-        if not fresh.failures and fresh.trials < needed:
+        if not self.refuted and fresh.trials < needed:
             lines.append(f"At the old rate it takes {needed:,} clean trials to show a fix; raise `--budget`.")
-        if self.sight_after and self.sight_after.caught:
-            kind = "relative" if self.is_relative else "absolute"
-            verb = "is caught" if self.sees else "is missed"
-            lines.append(
-                f"An injected {kind} error of {format_number(self.must_catch)} {verb}. The smallest caught"
-                f" is {self.sight_after}; before the patch, {self.sight_before or 'not measured'}."
-            )
-        else:
-            lines.append("No error could be injected, so what the test still catches is unknown.")
-        return (*lines, str(self.neighbours)) if self.neighbours else tuple(lines)
+        return (*lines, str(self.sight), *([str(self.neighbours)] if self.neighbours else []))
 
 
 def trials_needed(before: Count) -> int:
     return max(FEWEST_TRIALS, trials_to_show_fix(max(before.failures, 1), before.trials))
 
 
-def must_catch(checks: Sequence[Check], is_noise: bool) -> float:
-    """The relative error that the patched check has to catch."""
-    largest = largest_relative_error(checks)
-    # Sampling noise is not rounding: there the bound stays, and must still see what lies beyond the noise.
-    if is_noise:
-        return 2 * largest
+def must_catch(checks: Sequence[Check], is_noise: bool, centre: float | None = None) -> tuple[float, bool]:
+    """The error that the patched check has to catch, and whether it is relative to the values."""
+    times = MUST_CATCH_IN_NOISE if is_noise else MUST_CATCH
+    if centre is not None:
+        values = [check.value or 0.0 for check in checks]
+        # Values on the safe side of a limit are no errors, but an injected error has to carry them across it.
+        side = 1 if checks[0].upper else -1
+        room = max(0.0, side * (centre - statistics.median(values)))
+        return 2 * room + times * max(*(side * (value - centre) for value in values), math.ulp(centre)), False
+    typical = statistics.median(check.scale for check in checks)
+    largest = max(check.largest_error / (max(check.scale, typical) or 1.0) for check in checks) or math.ulp(
+        1.0
+    )
     # Near zero a tiny error exceeds a relative bound. A patch need not see more than that bound ever did.
-    return max(MUST_CATCH * largest, 2 * min(check.rtol for check in checks))
+    return max(times * largest, 0 if is_noise else 2 * min(check.rtol for check in checks)), typical > 0
 
 
 def ladder(top: float) -> list[float]:
@@ -128,3 +132,11 @@ def ladder(top: float) -> list[float]:
     decade = math.floor(math.log10(top))
     steps = [float(f"{digit}e{power}") for power in range(decade - 3, decade + 1) for digit in (1, 2, 5)]
     return [top, *sorted((step for step in steps if top / 1000 <= step < top), reverse=True)]
+
+
+def _smallest(caught: Mapping[float, bool]) -> str:
+    """The smallest size from which on all were caught."""
+    missed = max((size for size, is_caught in caught.items() if not is_caught), default=0.0)
+    if missed == max(caught):
+        return f"over {format_number(missed)}"
+    return format_number(min(size for size in caught if size > missed)) + " or less" * (not missed)

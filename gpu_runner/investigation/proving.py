@@ -1,136 +1,103 @@
-"""Tries a patch in the scratch copy: on the failing seeds, on fresh ones, and against injected errors."""
+"""Tries a patch: against injected errors, on the failing seeds, beside other tests and on fresh seeds."""
 
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 
-from analyzers.causes.observations import Check, Observation, Site
-from analyzers.fixes.patches import Texts, moved_line
+from analyzers.causes.observations import Check
+from analyzers.fixes.faults import RoundingFault
+from analyzers.fixes.patches import Texts
 from analyzers.fixes.proof import WANTED_TRIALS, Proof, Sight, ladder, must_catch, trials_needed
-from analyzers.investigations import Count
-from gpu_runner.investigation.bench import Bench
-from gpu_runner.investigation.lab import Lab, Run
+from analyzers.investigations import Cause, Count
+from gpu_runner.experiments.lab import count_of
+from gpu_runner.experiments.margins import Margins
 from gpu_runner.investigation.neighbours import try_neighbours
-from gpu_runner.investigation.scratch import Scratch
-from gpu_runner.trials.subject import Subject
 
 INJECTED_SEEDS = 5
 OLD_SEEDS = 100
 # Enough fresh failures to learn why a patch falls short.
-FAILURES_TO_STUDY = 5
+FAILURES_TO_STUDY = 3
 
 
-@dataclass(frozen=True)
-class Goal:
-    """The check that a patch is for, as the unpatched test has it."""
+class Prover:
+    def __init__(self, margins: Margins) -> None:
+        self.margins = margins
+        self.instruments = margins.instruments
+        self.lab = margins.lab
 
-    check: Check
-    measured: Sequence[Check]
-    # Seeds of the usual kind, to inject errors into: passing ones, where any pass.
-    usual: Sequence[Observation]
-    run: Run
-    # The experiments ran with its pin lifted, so the pinned input is yet to be tried.
-    is_unpinned: bool
-    is_noise: bool = False
+    def sight(self, fault: RoundingFault, moved: Check, texts: Texts) -> Sight:
+        """Which errors the check catches, as `moved` in the patched test and as it was."""
+        self.lab.stage("injecting errors")
+        top, is_relative = must_catch(fault.measured, fault.cause is Cause.SAMPLING, fault.centre)
+        is_quick = self.lab.fitting(self.lab.leisure) > 4 * INJECTED_SEEDS * len(ladder(top))
+        sizes = ladder(top) if is_quick else ladder(top)[:3]
+        sight = Sight(top, is_relative, self._caught(fault, moved, sizes, is_relative, texts))
+        if sight.sees and is_quick:
+            return replace(sight, before=self._caught(fault, fault.check, sizes, is_relative, {}))
+        return sight
 
-
-@dataclass(frozen=True)
-class Attempt:
-    proof: Proof
-    # The run in which the patched test failed, if one did.
-    failed: Run | None = None
-
-
-def prove(bench: Bench, copy: Scratch, goal: Goal, original: Texts, texts: Texts) -> Attempt:
-    lab, subject, before = bench.lab, copy.subject, goal.run.count
-    lab.stage("trying the patch on the failing seeds")
-    old = lab.run(subject, goal.run.failing_seeds[:OLD_SEEDS], 0.1)
-    proof = Proof(before, old.count)
-    if old.failing or not old.result.trials or copy.foreign_modules(old.result.module_origins, lab.root):
-        return Attempt(
-            replace(proof, failing_seeds=old.count if old.failing else Count(0, 0)),
-            old if old.failing else None,
+    def prove(
+        self, original: Texts, texts: Texts, sight: Sight, unmended: Sequence[int]
+    ) -> tuple[Proof, Sequence[int]]:
+        """The proof, and the seeds that still fail. `unmended` fail for a cause that takes no patch."""
+        lab, evidence = self.lab, self.margins.evidence
+        patched = replace(lab.subject, overlay=self.instruments.project.overlay(texts))
+        lab.stage("trying the patch on the failing seeds")
+        known = dict.fromkeys(
+            seed for fault in evidence.faults for seed in fault.margins if seed not in unmended
         )
-    if goal.is_unpinned:
-        pinned = lab.run(replace(subject, unpin=False), lab.seeds(1), 0.05)
-        if pinned.failing:
-            return Attempt(replace(proof, failing_seeds=Count(1, old.result.trials + 1)))
-        if not pinned.result.trials:
-            return Attempt(proof)
+        seeds = [*known, *self.instruments.failing][: min(OLD_SEEDS, max(10, lab.fitting(lab.leisure)))]
+        old = lab.run([seed for seed in dict.fromkeys(seeds) if seed not in unmended], 0.15, subject=patched)
+        if set(old.overlaid) != set(patched.overlay):
+            return Proof(evidence.studied, Count(0, 0), sight), ()
+        proof = Proof(evidence.studied, count_of(old), sight)
+        if lab.subject.unpin and evidence.unpinned and not old.failures:
+            pinned = lab.run(lab.seeds(1), 0.05, subject=replace(patched, unpin=False))
+            proof = replace(proof, pinned=count_of(pinned))
+        if proof.refuted:
+            return proof, old.failing_seeds
+        lab.stage("trying the patch on fresh seeds")
+        needed = trials_needed(evidence.studied)
 
-    lab.stage("injecting errors")
-    check = goal.check
-    is_relative = statistics.median(one.scale for one in goal.measured) > 0
-    top = must_catch(goal.measured, goal.is_noise)
-    moved = replace(check, site=bench.moved(check.site, original, texts))
-    if check.difference_at and (file := check.difference_at[0]) in texts:
-        moved = replace(
-            moved, difference_at=(file, moved_line(original[file], texts[file], check.difference_at[1]))
-        )
-    after = _sight(lab, subject, copy.root, goal, moved, top, is_relative, set())
-    proof = replace(proof, must_catch=top, is_relative=is_relative, sight_after=after)
-    if not proof.refuted:
-        proof = replace(proof, neighbours=try_neighbours(bench, copy, original, texts))
-    if proof.refuted:
-        return Attempt(proof)
-    # The proof does without this figure, and not without the fresh seeds.
-    if lab.left > 5 * lab.start_up_seconds:
-        failing = set(goal.run.failing_seeds)
-        sight = _sight(lab, bench.subject, lab.root, goal, check, top, is_relative, failing)
-        proof = replace(proof, sight_before=sight)
+        def is_decided(count: Count, seconds: float) -> bool:
+            if count.failures:
+                return count.failures >= FAILURES_TO_STUDY or seconds > lab.leisure
+            return count.trials >= needed and seconds > 2 * lab.leisure
 
-    lab.stage("trying the patch on fresh seeds")
-    wanted = max(WANTED_TRIALS, trials_needed(before))
-    if goal.run.result.pinned:
-        wanted = trials_needed(before)
-    fresh = lab.run(
-        subject,
-        lab.fresh_seeds(wanted),
-        0.85,
-        until=lambda failed, _: failed >= FAILURES_TO_STUDY or (failed > 0 and lab.left < lab.budget / 3),
-    )
-    return Attempt(replace(proof, fresh=fresh.count), fresh if fresh.failing else None)
+        wanted = needed if self.margins.studied.pinned else max(WANTED_TRIALS, needed)
+        fresh = lab.run(lab.fresh_seeds(wanted), 0.85, subject=patched, until=is_decided)
+        proof = replace(proof, fresh=count_of(fresh))
+        if not proof.refuted:
+            proof = replace(proof, neighbours=try_neighbours(self.instruments, original, texts))
+        return proof, fresh.failing_seeds[:FAILURES_TO_STUDY]
 
+    def _caught(
+        self, fault: RoundingFault, check: Check, sizes: Sequence[float], is_relative: bool, texts: Texts
+    ) -> dict[float, bool]:
+        """Move the checked value by each size in turn, and see whether that same check then fails."""
+        count = min(INJECTED_SEEDS, max(1, self.lab.fitting(self.lab.leisure / 2) // len(sizes)))
+        seeds = self._typical_seeds(fault)[: count - (1 - count % 2)]
+        # A lower limit is crossed by lowering the value.
+        sign = -1 if check.form == "one_sided" and not check.upper else 1
+        place = {
+            "site": [[frame.file, frame.line] for frame in check.site],
+            "difference": check.difference_at,
+        }
+        errors = [
+            {"relative": size * is_relative, "absolute": sign * size * (not is_relative)} for size in sizes
+        ]
+        plan = [{"inject": {**place, **error}, "forgive": "all"} for error in errors] * len(seeds)
+        verdicts: dict[float, list[bool]] = {}
+        for seen in self.instruments.observe(
+            [seed for seed in seeds for _ in sizes], 0.15, plan, texts=texts
+        ):
+            if seen.injected:
+                is_caught = any(found.site == check.site for found in seen.culprits)
+                verdicts.setdefault(sizes[seen.position % len(sizes)], []).append(is_caught)
+        return {size: 2 * sum(caught) > len(caught) for size, caught in verdicts.items()}
 
-def _sight(
-    lab: Lab,
-    subject: Subject,
-    root: Path,
-    goal: Goal,
-    check: Check,
-    top: float,
-    is_relative: bool,
-    failing: set[int],
-) -> Sight | None:
-    """Scale the checked value by each size in turn, and see whether that same check then fails."""
-    sizes = ladder(top)
-    count = max(1, min(INJECTED_SEEDS, lab.affordable(0.05) // len(sizes)))
-    seeds = [seed for seed in _typical_seeds(goal) if seed not in failing][:count]
-    if not seeds:
-        return None
-    # A lower limit is crossed by lowering the value, and a value that should be zero has no scale.
-    sign = -1 if check.form == "one_sided" and check.upper != (check.actual >= 0) else 1
-    place = {"site": [[frame.file, frame.line] for frame in check.site], "difference": check.difference_at}
-    variants = [
-        {"inject": {**place, "relative": sign * size * is_relative, "absolute": size * (not is_relative)}}
-        for size in sizes
-    ]
-    seen = lab.measure(subject, [seed for seed in seeds for _ in sizes], 0.15, root, variants=variants)
-    caught: dict[float, list[bool]] = {}
-    for one in seen:
-        if one.injected and one.variant < len(sizes):
-            caught.setdefault(sizes[one.variant], []).append(one.failed and _fails_at(one, check.site))
-    return Sight({size: 2 * sum(verdicts) > len(verdicts) for size, verdicts in caught.items()})
-
-
-def _fails_at(seen: Observation, site: Site) -> bool:
-    check = seen.check_at(site)
-    return check is not None and check.failed
-
-
-def _typical_seeds(goal: Goal) -> list[int]:
-    """Those whose values are of the usual size, so that a relative error means what it usually does."""
-    typical = statistics.median(check.scale for check in goal.measured)
-    checks = {seen.seed: check for seen in goal.usual if (check := seen.check_at(goal.check.site))}
-    return sorted(checks, key=lambda seed: (checks[seed].failed, abs(checks[seed].scale - typical)))
+    def _typical_seeds(self, fault: RoundingFault) -> list[int]:
+        """Those whose values are of the usual size, so that a relative error means what it usually does."""
+        typical = statistics.median(check.scale for check in fault.measured)
+        checks = {seen.seed: check for seen in self.margins.sample if (check := seen.like(fault.check))}
+        return sorted(checks, key=lambda seed: (checks[seed].failed, abs(checks[seed].scale - typical)))

@@ -1,20 +1,37 @@
-"""CuPy's `RandomState`, which is also what its global generator is on each device.
-
-That one is made on first use, so a test that draws nothing on the GPU pays nothing. `default_rng` takes its
-entropy from numpy's `SeedSequence`, and is seeded there.
-"""
+"""CuPy, which follows numpy in all but its seeding."""
 
 from __future__ import annotations
 
 import sys
 from functools import wraps
-from typing import Any
+from typing import Any, ClassVar
 
+from ..measuring.bounds import Api
 from ..seeding.seeder import Seeder
 from ..seeding.streams import Stream
+from .base import Library
+from .numpy import ASSERTS
 
 
-def patch(seeder: Seeder, module: Any) -> None:
+class CuPy(Library):
+    name = "cupy"
+    packages = ("cupy", "cupyx")
+    random_module = "cupy.random"
+    checks: ClassVar[dict[str, dict[str, Api]]] = {"cupy.testing": ASSERTS}
+
+    def seed(self, seeder: Seeder, module: Any) -> None:
+        _seed(seeder, module)
+
+    def on_host(self, value: Any) -> Any:
+        return value.get()
+
+
+def _seed(seeder: Seeder, module: Any) -> None:
+    """`RandomState`, which is also what the global generator is on each device.
+
+    That one is made on first use, so a test that draws nothing on the GPU pays nothing. `default_rng` takes
+    its entropy from numpy's `SeedSequence`, and is seeded there.
+    """
     real_seed = module.RandomState.seed
 
     class CupyStream(Stream):

@@ -1,18 +1,67 @@
-"""numpy's global generator, `RandomState`, `default_rng`, the bit generators and seed sequences."""
+"""numpy, and the dtypes that `ml_dtypes` adds to it."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, ClassVar
 
+from ..measuring import arrays
+from ..measuring.bounds import Api, Bound, exact, ordering, tolerances
 from ..seeding.seeder import Seeder
 from ..seeding.stand_in import stand_in
 from ..seeding.streams import Origin, Stream
+from .base import Library
 
 BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 
 
-def patch(seeder: Seeder, module: Any) -> None:
+def _decimals(default: int) -> Callable[..., Bound]:
+    return lambda _a, _b, decimal=default, *_, **__: Bound(atol=1.5 * 10.0**-decimal)
+
+
+def _significant(_a: Any, _b: Any, significant: int = 7, *_: Any, **__: Any) -> Bound:
+    return Bound(rtol=10.0 ** (1 - significant))
+
+
+def _ulps(a: Any, _b: Any, nulp: int = 1, *_: Any, maxulp: int | None = None, **__: Any) -> Bound:
+    return Bound(rtol=(maxulp or nulp) * arrays.EPSILON[arrays.precision(a) or "float64"])
+
+
+ASSERTS = {
+    "assert_allclose": Api(tolerances(1e-7, 0)),
+    "assert_almost_equal": Api(_decimals(7)),
+    "assert_array_almost_equal": Api(_decimals(6)),
+    "assert_approx_equal": Api(_significant),
+    "assert_array_almost_equal_nulp": Api(_ulps, ("x", "y")),
+    "assert_array_max_ulp": Api(_ulps, ("a", "b")),
+    "assert_equal": Api(exact),
+    "assert_array_equal": Api(exact),
+    "assert_array_less": Api(ordering, ("x", "y")),
+}
+
+
+class NumPy(Library):
+    name = "numpy"
+    packages = ("numpy", "ml_dtypes")
+    random_module = "numpy.random"
+    checks: ClassVar[dict[str, dict[str, Api]]] = {"numpy.testing": ASSERTS}
+
+    def seed(self, seeder: Seeder, module: Any) -> None:
+        _seed(seeder, module)
+
+    def nudge(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
+        moved = super().nudge(self.xp.asarray(value), amount, dtype, salt)
+        if not isinstance(value, self.xp.ndarray):
+            return moved[()]
+        # A copy keeps the subclass and the memory order.
+        same = value.copy(order="K")
+        self.xp.asarray(same)[...] = moved
+        return same
+
+
+def _seed(seeder: Seeder, module: Any) -> None:
+    """The global generator, `RandomState`, `default_rng`, the bit generators and seed sequences."""
     real_state, real_sequence, real_seed = module.RandomState, module.SeedSequence, module.seed
     real_default_rng = module.default_rng
     real_bits = tuple(getattr(module, name) for name in BIT_GENERATORS if hasattr(module, name))

@@ -2,189 +2,180 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from . import arrays, checks
+from .guard import Guard
+from .patching import Patches
 from .recorder import OPERATORS, Recorder
+from .traits import traits_of
 
-# A subtraction that leaves less than this part of its operands is worth a mention.
-_NOTABLE_LOSS = 16
-_REPORTED = (
-    "draws",
-    "draws_in_code",
-    "altered",
-    "leaks",
-    "narrowest",
-    "named",
-    "ties",
-    "near_misses",
-    "close_call_at",
-    "cancellation",
-)
+# A sum or difference cancels where it is this many times smaller than an operand.
+_CANCELS = 16
+_KEPT_CANCELLATIONS = 6
+_KEPT_INPUTS = 12
+_NOT_UNDER_TEST = ("builtins", "unittest", "pytest", "_pytest", "math", "random", "absl")
 
 
 class Hooks:
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, patches: Patches) -> None:
         self.recorder = recorder
+        self.alteration = recorder.alteration
+        self.guard = Guard(recorder)
+        self.diversions = patches.diversions
         self.compare = recorder.compare
         self.between = recorder.between
-        self.start({}, None)
+        self.start({})
 
-    def start(self, variant: dict[str, Any], focus: dict[str, Any] | None) -> None:
+    def start(self, variant: dict[str, Any]) -> None:
+        for part in (self.alteration, self.recorder, self.guard):
+            part.start(variant)
         self.variant = variant
-        self.focus = focus
-        self.widening = variant.get("kind") == "float64"
-        self.inspecting = variant.get("kind") == "inspect"
-        self.snapping = variant.get("kind") == "snap"
-        self.draws = 0
-        self.draws_in_code = 0
-        self.altered = 0
-        self.leaks = 0
-        self.narrowest: str | None = None
-        self.named: str | None = None
-        self.ties = 0
-        self.near_misses = 0
+        self.kind = variant.get("kind")
+        self.inputs: dict[str, dict[str, float]] = {}
+        self.ties = self.near_misses = 0
         self.close_call_at: tuple[str, int] | None = None
-        self.cancellation: tuple[float, str, int] | None = None
+        self.cancelling: dict[tuple[str, int], float] = {}
+        self.steps: set[float] = set()
 
     def report(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _REPORTED if getattr(self, name)}
+        worst = sorted(self.cancelling, key=self.cancelling.__getitem__, reverse=True)
+        found = {name: getattr(self, name) for name in ("inputs", "ties", "near_misses", "close_call_at")}
+        found["cancelling"] = worst[:_KEPT_CANCELLATIONS]
+        return {**self.alteration.report(), **self.recorder.report(), **{k: v for k, v in found.items() if v}}
 
     def predicate(self, function: Any) -> Any:
-        return checks.watch_predicate(function, self.recorder.call)
+        return checks.watch_predicate(function, self.recorder)
 
-    def drawn(self, value: Any, by_the_test: bool) -> Any:
-        """Random data, just drawn."""
+    def entering(self, function: Any, names: tuple[str, ...]) -> Any:
+        """A function that the test calls. Its arguments are the inputs of the code under test."""
+        if self.kind not in ("shake", "inspect") or not _is_under_test(function):
+            return function
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            passed = [self._passed(value, name) for value, name in zip(args, (*names, *[""] * len(args)))]
+            return function(*passed, **{name: self._passed(value, name) for name, value in kwargs.items()})
+
+        return call
+
+    def made(self, value: Any) -> Any:
+        """A value that the test's own code holds."""
         if type(value) is tuple:
-            return tuple(self.drawn(item, by_the_test) for item in value)
-        count = len(value) if type(value) is list else arrays.size(value)
-        self.draws += count
-        self.draws_in_code += 0 if by_the_test else count
-        if self.variant.get("kind") == "nudge" and arrays.precision(value):
-            return self._nudged(value)
-        return self.made(value)
+            return tuple(map(self.made, value))
+        if (dtype := arrays.precision(value)) and dtype != self.alteration.narrowest:
+            self.alteration.narrowest = arrays.narrowest(self.alteration.narrowest, dtype)
+        return self.returned(value, "") if self.alteration.widening else value
 
-    def made(self, value: Any, converted: bool = True) -> Any:
-        """A value that the test's own code got from a call."""
+    def returned(self, value: Any, operation: str) -> Any:
+        """In float64, a call's result. A narrow one was computed out of reach, unless it was only converted."""
         if type(value) is tuple:
-            return tuple(self.made(item, converted) for item in value)
-        dtype = arrays.precision(value)
-        if dtype is None:
-            return self._widened(value, leak=False) if self.widening else value
-        if dtype != self.narrowest:
-            self.narrowest = arrays.narrowest(self.narrowest, dtype)
-        if self.widening:
-            return self._widened(value, leak=not converted)
-        # Nudging a view would cut it off from the array that the test writes to through it.
-        if self.variant.get("kind") in ("stir", "shake") and not _is_view(value):
-            return self._nudged(value)
-        return value
-
-    def returned(self, value: Any) -> Any:
-        """A value that the code under test got from a call."""
-        return self._widened(value, leak=True)
-
-    def dtype(self, value: Any) -> Any:
-        """An argument or callee that may name a narrow dtype."""
-        if not self.widening or not arrays.is_narrow(arrays.named_precision(value)):
+            return tuple(self.returned(item, operation) for item in value)
+        if not self.alteration.widening or not _follows_numpy(value):
             return value
-        self.altered += 1
-        self.named = arrays.narrowest(self.named, arrays.named_precision(value))
-        name = "complex128" if "complex" in str(value) else "float64"
-        is_torch = type(value).__module__ == "torch"
-        return (
-            name if isinstance(value, str) else getattr(sys.modules["torch" if is_torch else "numpy"], name)
-        )
+        self.alteration.altered += 1
+        if operation:
+            self.alteration.leaked(operation)
+        return arrays.adapter(value).widen(value)
+
+    def dtype(self, value: Any, converts: bool) -> Any:
+        """An argument or callee that may name a narrow dtype. torch's are left to its adapter."""
+        name = arrays.named_precision(value) if self.alteration.widening else None
+        if name is None or not arrays.is_narrow(name) or type(value).__module__ == "torch":
+            return value
+        if self.alteration.keeps_rounding(name) and converts:
+            return value
+        wide = "complex128" if "complex" in str(value) else "float64"
+        if isinstance(value, str):
+            return wide
+        is_jax = "jax" in type(value).__module__
+        wider = getattr(sys.modules["jax.numpy" if is_jax else "numpy"], wide)
+        return wider if isinstance(value, type) else sys.modules["numpy"].dtype(wider)
 
     def difference(self, left: Any, right: Any, file: str, line: int) -> Any:
-        return self.recorder.subtracting(left, right, (file, line)) - right
+        if arrays.is_number(left) and arrays.is_number(right):
+            left = self.recorder.subtracting(left, right, (file, line))
+        return left - right
 
     def signed(self, value: Any, file: str, line: int) -> Any:
         """The argument of `abs` in a check: a difference from zero."""
         return self.recorder.subtracting(value, 0.0, (file, line))
 
     def combine(self, symbol: str, left: Any, right: Any, file: str, line: int) -> Any:
-        """A sum or difference in the code under test, watched for cancellation."""
-        result = left - right if symbol == "-" else left + right
-        if self.inspecting and arrays.precision(result) and arrays.size(result):
-            with arrays.quiet():
-                loss = self._loss(left, result)
-            if loss > (self.cancellation[0] if self.cancellation else _NOTABLE_LOSS):
-                self.cancellation = (loss, file, line)
-        return result
+        """A sum or difference in the code under test."""
+        right = self.term(symbol, left, right, file, line)
+        return left - right if symbol == "-" else left + right
 
-    def term(self, symbol: str, total: Any, right: Any, file: str, line: int) -> Any:
-        """The right side of `+=` or `-=`, watched likewise."""
-        if self.inspecting and arrays.precision(total) and arrays.precision(right):
-            self.combine(symbol, total, right, file, line)
+    def term(self, symbol: str, left: Any, right: Any, file: str, line: int) -> Any:
+        """Its right side. Where the two cancel, a jitter moves it as a larger rounding error would."""
+        is_chosen = self.kind == "jitter" and self.variant.get("only") in (None, [file, line])
+        if not (is_chosen and arrays.is_number(left) and arrays.precision(right)):
+            return right
+        with self._aside():
+            kept = abs(left - right if symbol == "-" else left + right)
+            cancels = (kept * _CANCELS < abs(right)) & (kept != 0)
+            if _count(cancels):
+                loss = arrays.largest(cancels * abs(right) / (kept + (kept == 0)))
+                self.cancelling[file, line] = max(loss, self.cancelling.get((file, line), 0.0))
+                return right + cancels * (self.alteration.nudged(right) - right)
         return right
 
     def decide(self, symbol: str, left: Any, right: Any, file: str, line: int) -> Any:
-        """An ordering outside any check. Snapping treats operands a few ULP apart as equal."""
-        answer = OPERATORS[symbol](left, right)
-        numbers = all(arrays.library(side) or isinstance(side, (int, float)) for side in (left, right))
-        if not (self.inspecting or self.snapping) or not numbers or not arrays.size(answer):
-            return answer
-        if not (arrays.precision(left) or arrays.precision(right)):
-            return answer
-        with arrays.quiet():
-            gap = abs(left - right)
-            # Beside zero, nearness can only be judged by the size of the other elements.
-            scale = _largest(gap) if arrays.size(right) == 1 and right == 0 else abs(right)
-            near = (gap <= self.variant["amount"] * scale) & (gap < float("inf"))
-            ties, close = _count(gap == 0), _count(near)
-        # Exact zeros are common, as after a clamp, and say nothing about ties at a threshold.
-        if arrays.size(right) == 1 and right == 0:
-            ties, close = 0, close - ties
-        if close > ties or (ties and not self.close_call_at):
-            self.close_call_at = (file, line)
-        self.ties += ties
-        self.near_misses += close - ties
-        if not self.snapping or close == ties:
-            return answer
-        self.altered += 1
-        return answer | near if "=" in symbol else answer ^ (answer & near)
+        """An ordering outside any check, whose operands may be equal or a few ULP apart."""
+        are_numbers = self.kind == "inspect" and arrays.is_number(left) and arrays.is_number(right)
+        if are_numbers and (arrays.precision(left) or arrays.precision(right)):
+            with self._aside():
+                gap = abs(left - right)
+                # Exact zeros are common, as after a clamp, and say nothing about ties at a threshold.
+                ties = _count((gap == 0) & (right != 0))
+                near = _count((gap > 0) & (gap <= self.variant["amount"] * abs(right)) & (gap < float("inf")))
+                if near or (ties and not self.close_call_at):
+                    self.close_call_at = (file, line)
+                self.ties += ties
+                self.near_misses += near
+        return OPERATORS[symbol](left, right)
 
-    def _loss(self, operand: Any, result: Any) -> float:
-        """How many times smaller the result is than its operand: overall, or at the element that failed."""
-        loss = _largest(operand) / (_largest(result) or float("inf"))
-        if self.focus and arrays.size(result) == self.focus["size"] > 1 and not arrays.is_complex(result):
-            index = self.focus["index"]
-            if arrays.size(operand) in (1, arrays.size(result)):
-                part = operand.reshape(-1)[index] if arrays.size(operand) > 1 else operand
-                loss = max(loss, _largest(part) / (_largest(result.reshape(-1)[index]) or float("inf")))
-        return loss if loss < float("inf") else 0.0
-
-    def _nudged(self, value: Any) -> Any:
-        try:
-            moved = arrays.nudge(value, self.variant["amount"], self.variant["dtype"], self.variant["salt"])
-        except (TypeError, ValueError, RuntimeError, NotImplementedError):
+    def step(self, value: Any) -> Any:
+        """A finite difference's step, which is scaled once however far it is handed on."""
+        if self.kind != "step" or not isinstance(value, float) or value in self.steps:
             return value
-        self.altered += 1
-        return moved
+        self.alteration.altered += 1
+        self.steps.add(value * self.variant["factor"])
+        return value * self.variant["factor"]
 
-    def _widened(self, value: Any, leak: bool) -> Any:
-        """A leak is a narrow result from code that was not rewritten, and so may still round narrowly."""
-        torch = sys.modules.get("torch")
-        if torch is not None and isinstance(value, torch.nn.Module):
-            return value.double()
-        if not arrays.is_narrow(arrays.precision(value)):
-            return value
-        self.altered += 1
-        self.leaks += leak
-        return arrays.widen(value)
+    def _passed(self, value: Any, name: str) -> Any:
+        with self._aside():
+            # A plain number may be a setting, such as a tolerance, which rounding does not touch.
+            if self.kind == "shake":
+                return self.alteration.nudged(value) if arrays.library(value) else value
+            if (
+                name
+                and name not in self.inputs
+                and len(self.inputs) < _KEPT_INPUTS
+                and (found := traits_of(value))
+            ):
+                self.inputs[name] = found
+        return value
+
+    @contextlib.contextmanager
+    def _aside(self) -> Iterator[None]:
+        """For arithmetic of our own, which may meet any value and must not fail the trial."""
+        paused, self.alteration.paused = self.alteration.paused, True
+        with arrays.quiet(), contextlib.suppress(Exception):
+            yield
+        self.alteration.paused = paused
 
 
-def _is_view(value: Any) -> bool:
-    if arrays.library(value) == "torch":
-        return value._base is not None
-    return getattr(value, "base", None) is not None
+def _is_under_test(function: Any) -> bool:
+    home = str(getattr(function, "__module__", None) or type(function).__module__).partition(".")[0]
+    return home not in _NOT_UNDER_TEST and not any(home in one.packages for one in arrays.ADAPTERS.values())
 
 
-def _largest(value: Any) -> float:
-    magnitude = abs(value.detach() if arrays.library(value) == "torch" else value)
-    return float(magnitude.max() if arrays.library(magnitude) else magnitude)
+def _follows_numpy(value: Any) -> bool:
+    """A narrow array that no mode of its library will widen."""
+    return arrays.is_narrow(arrays.precision(value)) and arrays.library(value) != "torch"
 
 
 def _count(mask: Any) -> int:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 from . import arrays
-from .arrays import Pair
+from .bounds import Bound
+from .pairs import Floats, Pair, ShapesDiffer
 
 Record = dict[str, Any]
 
@@ -15,13 +16,6 @@ TINY = 1e-300
 HEADROOM = 2.5
 # Signed errors are kept for this many elements, to look for bias.
 RESIDUALS = 24
-
-
-class Bound(NamedTuple):
-    rtol: float = 0.0
-    atol: float = 0.0
-    # True where the check allows the larger of the two terms, and not their sum.
-    either: bool = False
 
 
 def closeness(actual: Any, desired: Any, bound: Bound, index: int | None) -> Record:
@@ -55,7 +49,7 @@ def _trace(checked: Pair, worst: int, difference: tuple[Any, Any], index: int | 
     """Describe the subtraction's operands, if the checked value is a usual measure of their distance."""
     try:
         pair = Pair(*difference)
-    except (arrays.ShapesDiffer, TypeError):
+    except (ShapesDiffer, TypeError):
         return None
     value, limit = float(checked.actual[worst]), float(checked.desired[worst])
     error, magnitude, count = abs(pair.actual - pair.desired), abs(pair.desired), len(pair.actual)
@@ -67,7 +61,7 @@ def _trace(checked: Pair, worst: int, difference: tuple[Any, Any], index: int | 
         largest, largest_relative = float(error.max()), float(relative.max())
     scale = float(magnitude.max()) + TINY
     # The test did its own arithmetic in the operands' dtype, which may have rounded one of them first.
-    epsilon = arrays.EPSILON[arrays.narrowest(*pair.dtypes) or "float64"]
+    epsilon = arrays.EPSILON[pair.dtype or "float64"]
     slack = 0.02 + min(epsilon * scale / (largest + TINY), 0.5)
     if math.isclose(value, largest, rel_tol=slack):
         return _describe(pair, Bound(atol=limit), index)
@@ -87,7 +81,7 @@ def _describe(pair: Pair, bound: Bound, index: int | None) -> Record:
     largest = float(error.max())
     if not math.isfinite(largest):
         return {"form": "non_finite"}
-    dtype = arrays.narrowest(*pair.dtypes)
+    dtype = pair.dtype
     exact = not (bound.rtol or bound.atol)
     allowed = magnitude * bound.rtol + bound.atol
     if bound.either:
@@ -116,6 +110,7 @@ def _describe(pair: Pair, bound: Bound, index: int | None) -> Record:
         "rtol_needed": _finite(((needed - bound.atol * (not bound.either)) / (magnitude + TINY)).max()),
         "atol_needed": _finite((needed - magnitude * (bound.rtol * (not bound.either))).max()),
         "residuals": _residuals(pair),
+        "slope": _slope(pair),
     }
     if dtype:
         exponent = math.frexp(max(abs(actual), abs(desired)))[1]
@@ -129,12 +124,20 @@ def _residuals(pair: Pair) -> list[float]:
     gaps = pair.actual - pair.desired
     if len(gaps) > RESIDUALS:
         return [complex(gaps.sum()).real / len(gaps)]
-    return [complex(gap).real for gap in (gaps.values if isinstance(gaps, arrays.Floats) else gaps.tolist())]
+    return [complex(gap).real for gap in (gaps.values if isinstance(gaps, Floats) else gaps.tolist())]
+
+
+def _slope(pair: Pair) -> float:
+    """The error as a share of the expected values. It shows a bias that their signs would cancel."""
+    if _is_complex(pair):
+        return 0.0
+    weight = float((pair.desired * pair.desired).sum())
+    return _finite(float(((pair.actual - pair.desired) * pair.desired).sum()) / weight) if weight else 0.0
 
 
 def _is_complex(pair: Pair) -> bool:
     sides = (pair.actual, pair.desired)
-    return any(arrays.is_complex(side[0] if isinstance(side, arrays.Floats) else side) for side in sides)
+    return any(arrays.is_complex(side[0] if isinstance(side, Floats) else side) for side in sides)
 
 
 def _finite(value: Any) -> float:

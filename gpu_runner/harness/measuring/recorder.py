@@ -1,4 +1,4 @@
-"""Keeps each check's worst comparison of a trial, by the lines that led to it."""
+"""Keeps each check's worst comparison of a trial, and knows which of them failed it."""
 
 from __future__ import annotations
 
@@ -8,8 +8,12 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from . import arrays, checks, margins
-from .margins import Bound, Record
+from . import arrays, bounds, margins
+from .alterations import Alteration
+from .bounds import Api, Bound
+from .margins import Record
+from .pairs import ShapesDiffer
+from .places import Line
 from .scopes import describe_scope
 
 OPERATORS = {
@@ -17,55 +21,75 @@ OPERATORS = {
     "!=": operator.ne,
 }  # fmt: skip
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
-_KEPT_SITES = 16
+_KEPT_SITES = 24
+_SCOPES_PER_SITE = 3
 
 # File, line and function of each project frame, innermost first.
 Site = tuple[tuple[str, int, str], ...]
+Describe = Callable[[Any, "int | None"], Record]
 
 
 class Recorder:
-    def __init__(self, files: dict[str, str]) -> None:
-        # The file names of watched code objects, to the names that the host knows them by.
-        self.files = files
+    def __init__(self, alteration: Alteration) -> None:
+        self.alteration = alteration
+        self.places = alteration.places
         self.busy = False
-        self.start({}, None)
+        # The checks that have failed a trial of this run, and how often.
+        self.decisive: dict[Site, int] = {}
+        self.start({})
 
-    def start(self, variant: dict[str, Any], focus: dict[str, Any] | None) -> None:
-        """`focus` names one element of one comparison, to follow from variant to variant."""
+    def start(self, variant: dict[str, Any]) -> None:
         self.injection = variant.get("inject")
-        self.focus = focus
-        self.widening = variant.get("kind") == "float64"
-        # Altered values fail other checks too, and the trial must still get as far as the one in focus.
-        self.forgiving = focus is not None and variant.get("kind") in ("stir", "shake", "float64")
-        self.residuals: dict[Site, list[float]] = {}
-        self.records: dict[Site, Record] = {}
+        # One element of one comparison, to follow from variant to variant.
+        self.focus = variant.get("focus")
+        self.focus_site = tuple(map(tuple, self.focus["site"])) if self.focus else None
+        self.is_selective = variant.get("selective") and self.decisive
+        self.residuals: dict[tuple[Site, Any], list[float]] = {}
+        self.records: dict[tuple[Site, Any], Record] = {}
         self.occurrences: dict[Site, int] = {}
-        self.dtypes: dict[Site, set[str]] = {}
+        # The last comparison that did not hold. It fails the trial only if its statement then raises.
+        self.suspect: Record | None = None
         self.followed: Record | None = None
         self.injected = False
         self.difference: tuple[Any, Any] | None = None
-        self.difference_at: tuple[str, int] | None = None
+        self.difference_at: Line | None = None
 
     def report(self) -> dict[str, Any]:
-        for site, record in self.records.items():
-            record["residuals"] = self.residuals[site]
+        for key, record in self.records.items():
+            record["residuals"] = self.residuals.get(key, [])
         worst = sorted(self.records.values(), key=_badness, reverse=True)[:_KEPT_SITES]
         return {"checks": worst, "followed": self.followed, "injected": self.injected}
 
+    def convict(self, record: Record) -> None:
+        """This comparison failed the trial, or would have."""
+        record["failed"], key = True, (record["site"], record.get("dtype"))
+        self.decisive[record["site"]] = self.decisive.get(record["site"], 0) + 1
+        # In a loop, the turn that failed first is the one that pytest reports.
+        if key not in self.records or not self.records[key]["failed"]:
+            self.records[key] = record
+
+    def unseen(self) -> Record:
+        """Stands for a failing statement in which no comparison was seen."""
+        return {"api": "", "site": self._site(self._frames()), "form": "opaque", "failed": False}
+
     def call(
-        self, name: str, api: checks.Api, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+        self,
+        name: str,
+        api: Api,
+        function: Any,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        site: Site = (),
     ) -> Any:
         __tracebackhide__ = True
         rest = dict(kwargs)
-        values = (*args, *(rest.pop(key) for key in api.sides[len(args) :] if key in rest))
-        if self.busy or len(values) < 2:
+        if self.busy or len(args) + sum(key in rest for key in api.sides[len(args) :]) < 2:
             return function(*args, **kwargs)
-        if self.widening and name.startswith("assert") and arrays.named_precision(values[0]):
-            return None
+        values = (*args, *(rest.pop(key) for key in api.sides[len(args) :]))
 
         def describe(actual: Any, index: int | None) -> Record:
             if _is_approx(values[1]):
-                return margins.closeness(actual, values[1].expected, checks.approx_bound(values[1]), index)
+                return margins.closeness(actual, values[1].expected, bounds.of_approx(values[1]), index)
             bound = api.bound(*values, **rest)
             if bound is None:
                 return margins.inequality(actual, values[1], api.upper, self.difference, index)
@@ -74,7 +98,7 @@ class Recorder:
         def run(actual: Any) -> Any:
             return function(actual, *values[1:], **rest)
 
-        return self._observe(name, values[0], run, describe, None if name.startswith("assert") else True)
+        return self._observe(name, values[0], run, describe, True if api.predicate else None, site)
 
     def compare(self, symbol: str, left: Any, right: Any, wanted: bool, bound_first: bool) -> Any:
         """A comparison operator in a check. `wanted` is the answer with which the test goes on."""
@@ -87,7 +111,7 @@ class Recorder:
 
         def describe(actual: Any, index: int | None) -> Record:
             if _is_approx(other):
-                return margins.closeness(actual, other.expected, checks.approx_bound(other), index)
+                return margins.closeness(actual, other.expected, bounds.of_approx(other), index)
             if holds == "==":
                 return margins.closeness(actual, other, Bound(), index)
             return margins.inequality(actual, other, swap != (holds[0] == "<"), self.difference, index)
@@ -119,77 +143,87 @@ class Recorder:
         api: str,
         actual: Any,
         run: Callable[[Any], Any],
-        describe: Callable[[Any, int | None], Record],
+        describe: Describe,
         wanted: bool | None,
+        site: Site = (),
     ) -> Any:
         """Run the real check and record it. It fails by raising, or with any answer but `wanted`."""
         __tracebackhide__ = True
-        frames = self._frames()
-        site = tuple((self.files[f.f_code.co_filename], f.f_lineno, f.f_code.co_name) for f, _ in frames)
+        frames = [] if site else self._frames()
+        site = site or self._site(frames)
+        if not site:
+            return run(actual)
         lines = [[file, line] for file, line, _ in site]
         if self.injection and not self.injection.get("difference") and self.injection["site"] == lines:
             actual = self._inject(actual)
-        is_forgiven = self.forgiving and self.followed is None and not self._is_in_focus(site)
-        failed, self.busy = True, True
+        holds, self.busy = False, True
         try:
             answer = run(actual)
-            failed = wanted is not None and not _all_are(answer, wanted)
-            return (answer | True if wanted else answer & False) if failed and is_forgiven else answer
-        except AssertionError:
-            if not is_forgiven:
-                raise
+            holds = wanted is None or _all_are(answer, wanted)
+            return answer
         finally:
-            if site:
-                self._keep(api, site, frames, failed, lambda index: describe(actual, index))
-            self.busy = False
-
-    def _is_in_focus(self, site: Site) -> bool:
-        """Whether the next comparison at this site is the one to follow."""
-        if not self.focus or self.occurrences.get(site, 0) != self.focus["occurrence"]:
-            return False
-        return site == tuple(map(tuple, self.focus["site"]))
+            paused, self.alteration.paused = self.alteration.paused, True
+            try:
+                self._keep(api, site, frames, holds, lambda index: describe(actual, index))
+            finally:
+                self.busy, self.alteration.paused = False, paused
 
     def _keep(
         self,
         api: str,
         site: Site,
         frames: list[tuple[FrameType, FrameType]],
-        failed: bool,
+        holds: bool,
         describe: Callable[[int | None], Record],
     ) -> None:
-        focus = self.focus if self._is_in_focus(site) else None
         occurrence = self.occurrences.get(site, 0)
         self.occurrences[site] = occurrence + 1
-        basics = {"api": api, "site": site, "failed": failed, "occurrence": occurrence}
+        basics = {"api": api, "site": site, "failed": False, "occurrence": occurrence}
+        if self.focus and site == self.focus_site and occurrence == self.focus["occurrence"]:
+            self._follow({**basics, "failed": not holds}, describe)
+        if holds and (self.focus or self.injection or (self.is_selective and site not in self.decisive)):
+            return
         record = {**basics, **_attempt(describe, None)}
+        key = site, record.get("dtype")
         # Each turn of a loop keeps its own place, or opposite biases would cancel.
-        residuals = self.residuals.setdefault(site, [])
+        residuals = self.residuals.setdefault(key, [])
         residuals += record.get("residuals", [])[: margins.RESIDUALS - len(residuals)]
-        if record.get("dtype"):
-            self.dtypes.setdefault(site, set()).add(record["dtype"])
         if "limit" in record and record["form"] == "close":
             record["difference_at"] = self.difference_at
-        if focus:
-            # It is comparable only if it describes the same thing: two sides, or just their distance.
-            difference, self.difference = self.difference, self.difference if focus["signed"] else None
-            followed = _attempt(describe, focus["index"])
-            self.difference = difference
-            is_alike = followed.get("signed", True) == focus["signed"]
-            self.followed = {**basics, **(followed if is_alike else {"form": "opaque"})}
-        if site not in self.records or _badness(record) > _badness(self.records[site]):
-            if failed:
+        if record.get("scale") == 0 and self.difference:
+            record["origin_scale"] = _attempt(self._describe_difference, None).get("scale", 0.0)
+        if not holds:
+            self.suspect = record
+            if not self.focus and self.decisive.get(site, 0) < _SCOPES_PER_SITE:
                 record["scopes"] = [describe_scope(frame, callee) for frame, callee in frames]
-            self.records[site] = record
+        elif key not in self.records or _badness(record) > _badness(self.records[key]):
+            self.records[key] = record
+
+    def _describe_difference(self, index: int | None) -> Record:
+        assert self.difference
+        return margins.closeness(*self.difference, Bound(), index)
+
+    def _follow(self, basics: Record, describe: Callable[[int | None], Record]) -> None:
+        """It is comparable only if it describes the same thing: two sides, or just their distance."""
+        assert self.focus
+        difference, self.difference = self.difference, self.difference if self.focus["signed"] else None
+        followed = _attempt(describe, self.focus["index"])
+        self.difference = difference
+        is_alike = followed.get("signed", True) == self.focus["signed"]
+        self.followed = {**basics, **(followed if is_alike else {"form": "opaque"})}
 
     def _frames(self) -> list[tuple[FrameType, FrameType]]:
-        """The watched frames above this one, each with the frame that it called."""
+        """The project's frames above this one, each with the frame that it called."""
         found = []
         callee = sys._getframe(1)
-        while callee.f_back is not None:
-            if callee.f_back.f_code.co_filename in self.files:
-                found.append((callee.f_back, callee))
-            callee = callee.f_back
+        while (frame := callee.f_back) is not None:
+            if self.places.name(frame.f_code.co_filename):
+                found.append((frame, callee))
+            callee = frame
         return found
+
+    def _site(self, frames: list[tuple[FrameType, FrameType]]) -> Site:
+        return tuple((*self.places.line(frame), frame.f_code.co_name) for frame, _ in frames)
 
     def _inject(self, value: Any) -> Any:
         assert self.injection is not None
@@ -199,7 +233,7 @@ class Recorder:
             if hasattr(value, "_make"):
                 return value._make(map(self._inject, value))
             return type(value)(map(self._inject, value))
-        if not arrays.library(value) and not isinstance(value, (int, float, complex)):
+        if not arrays.is_number(value):
             return value
         self.injected = True
         return value * (1 + self.injection["relative"]) + self.injection["absolute"]
@@ -209,7 +243,7 @@ def _attempt(describe: Callable[[int | None], Record], index: int | None) -> Rec
     try:
         with arrays.quiet():
             return describe(index)
-    except arrays.ShapesDiffer:
+    except ShapesDiffer:
         return {"form": "shapes"}
     except Exception:
         # Tests compare anything, and measuring must never change their verdict.

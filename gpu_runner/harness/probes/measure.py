@@ -1,114 +1,147 @@
-"""Records every comparison's margin, and runs a seed under variants that alter its numbers.
+"""Records every comparison's margin, and runs each trial under a variant that may alter its numbers.
 
-Options: `root` (the project's folder), `mode` (which hooks to compile in), `references` (the functions that
-compute the expected value), `variants` (a seed's nth trial runs under the nth) and `focus` (by seed, the
-element to follow).
+Options: `root` and `base` (see Places), `executed` (from the `discover` probe), `overlay` (patched files),
+`mode` (which hooks to compile in), and `plan`, a variant for each trial; its last serves all further ones.
 """
 
 from __future__ import annotations
 
 import builtins
-import os
+import re
 import sys
 import traceback
-from collections import Counter
-from types import FrameType, ModuleType
+from contextlib import ExitStack
+from types import FrameType
 from typing import Any
 
-import pytest
-
 from ..measuring import arrays, checks
+from ..measuring.alterations import Alteration
+from ..measuring.guard import is_failed_check
 from ..measuring.hooks import Hooks
+from ..measuring.patching import HOOKS, Patches
+from ..measuring.places import Line, Places
 from ..measuring.recorder import Recorder
-from ..measuring.rewriting import HOOKS, fails_by_any_error
 from ..measuring.scopes import attributes_of
 from ..measuring.swapping import Swapper
+from ..on_gpu import mapped_files
 from . import Probe
 
 _KEPT_LINES = 1000
+_KEPT_EXAMPLE = 500
+# The modes in which draws, allocations and dtypes are intercepted.
+_INTERCEPTING = ("nudge", "shake", "float64", "fill")
 
 
 class Measure(Probe):
     def __init__(self, options: dict[str, Any]) -> None:
-        self.variants = options.get("variants") or [{}]
-        self.focus = options.get("focus", {})
-        self.swapper = Swapper(options["root"], options.get("references", ()), options.get("mode", "checks"))
-        self.recorder = Recorder(self.swapper.files)
-        self.hooks = Hooks(self.recorder)
-        self.module: ModuleType | None = None
-        self.by_dtype = False
-        self.visits: Counter[int] = Counter()
-        self.lines: Counter[tuple[str, int]] = Counter()
-        self.native = False
-        self.variant = 0
+        self.options = options
+        self.plan = options.get("plan") or [{}]
+        self.mode = options.get("mode", "checks")
+        self.places = Places(options["root"], options["base"])
+        self.patches = Patches()
+        self.alteration = Alteration(self.places)
+        self.recorder = Recorder(self.alteration)
+        self.hooks = Hooks(self.recorder, self.patches)
+        self.trial = ExitStack()
+        self.swapper: Swapper | None = None
+        self.libraries: list[Any] = []
+        self.modules_seen = 0
+        self.about: dict[str, Any] = {}
+        self.lines: set[Line] = set()
+        # It stays, since a closure of rewritten code may outlive the run.
         setattr(builtins, HOOKS, self.hooks)
-        checks.watch_asserts(self.recorder.call)
-        sys.addaudithook(self._audit)
 
-    def collected(self, config: pytest.Config, item: pytest.Item) -> None:
-        self.module = getattr(item, "module", None)
-        parameters = getattr(getattr(item, "callspec", None), "params", {})
-        # A class may take its dtype from an attribute, which the classes that share its tests override.
-        owner = getattr(item, "cls", None)
-        is_shared = owner is not None and (
-            item.name.partition("[")[0] not in vars(owner) or owner.__subclasses__()
-        )
-        attributes = attributes_of(getattr(item, "instance", None)) if is_shared else {}
-        self.by_dtype = any(map(arrays.named_precision, (*parameters.values(), *attributes.values())))
-        self.swapper.test = getattr(item, "originalname", item.name)
-        self.swapper.refresh(self.module, force=True)
+    def collected(self, config: Any, item: Any) -> None:
+        self.places.test_file = str(item.path)
+        if self.swapper is None:
+            executed, overlay = self.options["executed"], self.options.get("overlay", {})
+            self.swapper = Swapper(self.places, self.patches, executed, overlay, self.mode)
+        if hasattr(item, "dtest"):
+            checks.watch_doctest(item, self.recorder, self.patches)
+        is_searched = bool(getattr(getattr(item, "obj", None), "is_hypothesis_test", False))
+        self.about = {"by_dtype": _runs_by_dtype(item), "searched": is_searched}
+        self._refresh()
+
+    def _refresh(self) -> None:
+        """A trial may import more of the project, or another library."""
+        assert self.swapper
+        self.swapper.swap()
+        checks.watch_asserts(self.recorder, self.patches)
+        for library in arrays.ADAPTERS.values() if self.mode in _INTERCEPTING else ():
+            if library.random_module in sys.modules and library not in self.libraries:
+                self.libraries.append(library)
+                library.intercept(self.alteration, self.patches)
+        self.modules_seen = len(sys.modules)
 
     def before_trial(self, seed: int) -> None:
-        self.swapper.refresh(self.module)
-        self.variant = self.visits[seed] % len(self.variants)
-        variant, focus = self.variants[self.variant], self.focus.get(str(seed))
-        self.recorder.start(variant, focus)
-        self.hooks.start(variant, focus)
-        self.lines.clear()
-        if self.hooks.inspecting:
+        self.trial.close()
+        if len(sys.modules) != self.modules_seen:
+            self._refresh()
+        self.hooks.start(self.plan[min(self.position, len(self.plan) - 1)])
+        for library in self.libraries:
+            self.trial.enter_context(library.altering(self.alteration))
+        self.lines = set()
+        if self.hooks.kind == "inspect":
+            self.trial.callback(sys.settrace, None)
             sys.settrace(self._trace)
 
     def after_trial(self, seed: int, error: BaseException | None) -> Any:
-        if self.hooks.inspecting:
-            sys.settrace(None)
-        if len(self.variants) > 1:
-            self.visits[seed] += 1
-        files = self.swapper.files
+        self.trial.close()
+        self.hooks.guard.finish(error)
+        report = {**self.about, **self.hooks.report()}
+        report["by_dtype"] |= len(self.recorder.records) > len({site for site, _ in self.recorder.records})
+        if self.lines:
+            report["lines"] = sorted(self.lines)[:_KEPT_LINES]
+        if error is not None:
+            report.update(self._describe(error))
+        self.hooks.start({})
+        return report
+
+    def close(self) -> None:
+        self.trial.close()
+        self.hooks.start({})
+        self.patches.close()
+
+    def _describe(self, error: BaseException) -> dict[str, Any]:
+        frames = [
+            frame
+            for frame in traceback.walk_tb(error.__traceback__)
+            if self.places.name(frame[0].f_code.co_filename)
+        ]
+        notes = [str(note) for note in getattr(error, "__notes__", ()) if "example" in str(note).lower()]
+        is_check = is_failed_check(error) or isinstance(error, Warning) or error is self.hooks.guard.error
         return {
-            "variant": self.variant,
-            "asserted": self._is_failed_check(error),
-            **self.recorder.report(),
-            **self.hooks.report(),
-            "lines": [(files[file], line) for file, line in list(self.lines)[:_KEPT_LINES]],
-            "steps": max(self.lines.values(), default=0),
-            "native": self.native or "cffi" in sys.modules,
-            "by_dtype": self.by_dtype or any(len(dtypes) > 1 for dtypes in self.recorder.dtypes.values()),
+            "raised": "" if is_check else type(error).__name__[:80],
+            "raised_at": [(self.places.label(f.f_code.co_filename), line) for f, line in frames[-1:]],
+            "example": notes[0][:_KEPT_EXAMPLE] if notes else "",
+            "native": _has_own_compiled_code(),
         }
 
-    def _is_failed_check(self, error: BaseException | None) -> bool:
-        if isinstance(error, (AssertionError, pytest.fail.Exception)) or "Gradcheck" in type(error).__name__:
-            return True
-        if error is None:
-            return False
-        frames = [frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__)]
-        failing = [site[0][2] for site, record in self.recorder.records.items() if record["failed"]]
-        return bool(frames) and frames[-1] in failing and fails_by_any_error(frames[-1])
-
     def _trace(self, frame: FrameType, event: str, _argument: Any) -> Any:
-        if frame.f_code.co_filename not in self.swapper.files:
+        file = frame.f_code.co_filename
+        if self.places.kind(file) != "code" or not self.places.name(file):
             return None
         if event == "line":
-            self.lines[frame.f_code.co_filename, frame.f_lineno] += 1
+            self.lines.add(self.places.line(frame))
         return self._trace
 
-    def _audit(self, event: str, arguments: tuple[Any, ...]) -> None:
-        """Notice compiled code that is the project's own, and so might be built again without FMA."""
-        if event in ("ctypes.dlopen", "import"):
-            path = arguments[event == "import"]
-            if isinstance(path, (str, os.PathLike)) and os.sep in str(path):
-                real = os.path.realpath(path)
-                is_installed = "-packages" in real or real.startswith((sys.base_prefix + "/lib", "/usr/lib"))
-                self.native = self.native or not is_installed
+
+def _runs_by_dtype(item: Any) -> bool:
+    parameters = getattr(getattr(item, "callspec", None), "params", {})
+    # A class may take its dtype from an attribute, which the classes that share its tests override.
+    owner = getattr(item, "cls", None)
+    is_shared = owner is not None and (
+        item.name.partition("[")[0] not in vars(owner) or owner.__subclasses__()
+    )
+    attributes = attributes_of(getattr(item, "instance", None)) if is_shared else {}
+    return any(map(arrays.named_precision, (*parameters.values(), *attributes.values())))
+
+
+def _has_own_compiled_code() -> bool:
+    """Whether a loaded library was built by the project, and so might be built again without FMA."""
+    elsewhere = tuple(f"{top}/lib" for top in ("", "/usr", "/usr/local", sys.prefix, sys.base_prefix))
+    paths = set(re.findall(r" r-xp .* (/.*\.(?:so|dylib)\b.*)$", mapped_files(), re.MULTILINE))
+    return any("-packages" not in path and not path.startswith(elsewhere) for path in paths)
 
 
 def create(options: dict[str, Any]) -> Probe:

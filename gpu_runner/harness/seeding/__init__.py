@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from functools import partial
 
 from ..imports import when_imported
-from ..libraries import cupy, numpy, torch
-from . import for_random
 from .libraries import overlook_libraries
 from .project import ProjectSeeding
 from .seeder import Seeder
@@ -15,10 +13,11 @@ from .seeder import Seeder
 
 def install_seeding(unpin: bool, seed_env: Sequence[str]) -> Seeder:
     """A library is patched only if the test imports it."""
+    # Late, since the adapters import this package.
+    from ..libraries import ADAPTERS
+
     seeder = Seeder(unpin, ProjectSeeding(seed_env))
     overlook_libraries(seeder)
-    for_random.patch(seeder)
-    when_imported("numpy.random", partial(numpy.patch, seeder))
-    when_imported("torch", partial(torch.patch, seeder))
-    when_imported("cupy.random", partial(cupy.patch, seeder))
+    for library in ADAPTERS.values():
+        when_imported(library.random_module, partial(library.seed, seeder))
     return seeder

@@ -1,0 +1,363 @@
+"""The questions that the rule table asks of a case. Each is answered yes, no, or with None for unknown."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+
+from analyzers.causes.cases import Case
+from analyzers.causes.evidence import ExperimentName, Repeated, Switched
+from analyzers.causes.noise import FEWEST_TRIALS, Noise
+from analyzers.causes.rounding import FEW_ULP, Input
+from analyzers.failures.error_size import EPSILON
+from analyzers.failures.model import Kind
+from analyzers.reruns import RELIES_ON_ITS_DATA
+
+DEVICE_KINDS = (Kind.CUDA_LAUNCH, Kind.GPU_ENVIRONMENT, Kind.OUT_OF_MEMORY)
+# Fewer clean trials leave room for a test that fails every tenth run.
+FEWEST_FOR_STABLE = 30
+# A switch is the cause where it removes this share of the failures, and chance would do that this rarely.
+_MAIN_SHARE, _CHANCE = 0.5, 0.01
+
+
+@dataclass(frozen=True)
+class Signal:
+    name: str
+    # As the manual words it.
+    question: str
+    answer: Callable[[Case], bool | None]
+    # Those that may settle it, in the order to try them.
+    experiments: tuple[ExperimentName, ...]
+
+
+SIGNALS: dict[str, Signal] = {}
+
+
+def signal(
+    *experiments: ExperimentName,
+) -> Callable[[Callable[[Case], bool | None]], Callable[[Case], bool | None]]:
+    def register(answer: Callable[[Case], bool | None]) -> Callable[[Case], bool | None]:
+        SIGNALS[answer.__name__] = Signal(answer.__name__, answer.__doc__ or "", answer, experiments)
+        return answer
+
+    return register
+
+
+@signal()
+def fails(case: Case) -> bool | None:
+    """Does the test fail, on inputs that it is meant for?"""
+    studied = case.evidence.studied
+    if studied.failures:
+        return not relies_on_its_data(case)
+    return (
+        False if studied.trials >= FEWEST_FOR_STABLE or (studied.trials and case.evidence.is_pinned) else None
+    )
+
+
+@signal()
+def always(case: Case) -> bool | None:
+    """Does it fail so on every run, as it is written?"""
+    evidence = case.evidence
+    if not 0 < evidence.written.failures == evidence.written.trials or evidence.passes_when_pinned:
+        return False
+    return any(one.study.pinned for one in case.inputs) or case.count.failures == case.count.trials
+
+
+@signal()
+def replays(case: Case) -> bool | None:
+    """Do failing seeds fail again in a fresh process?"""
+    replay = case.evidence.replay
+    return replay.failures == replay.trials if replay and replay.trials else None
+
+
+@signal()
+def device(case: Case) -> bool | None:
+    """Is every failure a GPU fault or a lack of memory that the inputs do not decide?"""
+    kinds = set(case.evidence.kinds)
+    if not kinds or not kinds <= set(DEVICE_KINDS):
+        return False
+    return Kind.GPU_ENVIRONMENT in kinds or _no(replays(case))
+
+
+@signal("fma")
+def fma(case: Case) -> bool | None:
+    """Does turning FMA off remove at least half of the failures on fresh seeds, and these among them?"""
+    return _is_cured_by(case, "fma") if case.evidence.native or case.evidence.on_gpu else False
+
+
+@signal("tf32")
+def tf32(case: Case) -> bool | None:
+    """Does turning TF32 off do that?"""
+    return _is_cured_by(case, "tf32") if case.evidence.on_gpu else False
+
+
+@signal()
+def raises(case: Case) -> bool | None:
+    """Does it end in a NaN, an infinity, a crash or an error other than a failed check?"""
+    fault, check = case.fault, case.check
+    if fault is None:
+        return False
+    if check:
+        return check.form == "non_finite"
+    is_fatal = fault.kind in (Kind.NON_FINITE, Kind.CRASH, Kind.CUDA_LAUNCH)
+    return is_fatal or (bool(fault.raised) and fault.kind is not Kind.SHAPE_MISMATCH)
+
+
+@signal("nudge", "float64")
+def rounding(case: Case) -> bool | None:
+    """Does the error go in float64, or come out anew when the inputs are nudged?"""
+    if not case.inputs or raises(case):
+        return False if case.inputs else None
+    answer = _most(one.is_rounding for one in case.inputs)
+    # A check that cannot be read might fail by a hair or by a mile.
+    return None if answer and not _is_seen(case) else answer
+
+
+@signal("nudge")
+def jump(case: Case) -> bool | None:
+    """Is the failure all or nothing, such as an index, a shape, or a value on another branch?"""
+    if not case.inputs or not case.inputs[0].check:
+        return bool(case.inputs) or None
+
+    def jumps(one: Input) -> bool:
+        is_large = one.ulps > FEW_ULP or not one.is_fragile
+        return one.is_far_above_the_floor and one.is_all_or_nothing and is_large
+
+    return bool(_most(map(jumps, case.inputs))) and separate(case)
+
+
+@signal("nudge")
+def fragile(case: Case) -> bool | None:
+    """Does moving the inputs by a few ULP change the outcome?"""
+    answers = [one.is_fragile for one in case.inputs]
+    if any(answers) or None in answers:
+        return any(answers) or None
+    # A decision late in a long computation may need a larger push.
+    return any(not reading.failed for one in case.inputs for reading in one.study.shifted if not one.check)
+
+
+@signal("inputs")
+def tie(case: Case) -> bool | None:
+    """Is a comparison's outcome decided by exactly equal operands on every failing input?"""
+    studies = [one.study for one in case.inputs]
+    if not studies or any(study.inputs is None for study in studies):
+        return None
+    return all(study.ties and not study.near_misses for study in studies) and not case.evidence.native
+
+
+@signal()
+def few_ulp(case: Case) -> bool | None:
+    """Is the error at most 16 ULP of the data's scale?"""
+    if not case.inputs or not case.inputs[0].check:
+        return False
+    return statistics.median_low(one.ulps for one in case.inputs) <= FEW_ULP
+
+
+@signal()
+def at_limit(case: Case) -> bool | None:
+    """Is the check one-sided, with the true value on its limit?"""
+    if not case.check or case.check.form != "one_sided":
+        return False
+    # Where float64 shows room between the truth and the limit, that room is a tolerance.
+    wide = [(one, one.study.widened.reading) for one in case.inputs if one.is_cured and one.study.widened]
+    rooms = (abs((at.actual or 0) - (at.desired or 0)) > one.error for one, at in wide if at)
+    return not _most(rooms)
+
+
+@signal("cancellation")
+def cancels(case: Case) -> bool | None:
+    """Is the error far above the floor, and is one cancelling sum in the code enough to make it?"""
+    suspects = unstable_suspects(case)
+    if any(one.study.jittered is None for one in suspects):
+        return None
+    return bool(suspects) and all(one.unstable_line for one in suspects)
+
+
+@signal("float64")
+def demoted(case: Case) -> bool | None:
+    """Does the error come from a dtype in the code that is narrower than any that the test sees?"""
+
+    def is_demoted(one: Input) -> bool | None:
+        widened = one.study.widened
+        if not (one.is_far_above_the_floor and one.wants_float64):
+            return False
+        if widened is None:
+            return None
+        return bool(one.is_cured and widened.demotion and EPSILON[widened.demotion[0]] > one.epsilon)
+
+    return _most(map(is_demoted, case.inputs))
+
+
+@signal("nudge", "float64", "inputs")
+def singular(case: Case) -> bool | None:
+    """Is an input matrix nearly singular in its dtype, so that rounding decides whether the code gives up?"""
+    if case.fault and case.fault.kind in (Kind.CRASH, Kind.CUDA_LAUNCH):
+        return False
+    if not case.inputs or any(one.study.inputs is None for one in case.inputs):
+        return None
+
+    def is_singular(one: Input) -> bool:
+        conditions = (
+            value for name, value in (one.study.inputs or {}).items() if name.endswith(" condition")
+        )
+        return bool(one.is_cured or one.is_fragile) and max(conditions, default=0.0) >= one.epsilon**-0.5
+
+    return all(map(is_singular, case.inputs))
+
+
+@signal("fill")
+def unwritten(case: Case) -> bool | None:
+    """Does the result follow the pattern that fresh memory is filled with?"""
+    filled = case.evidence.filled
+    return filled.reached > 0 if filled else None
+
+
+@signal("sequence")
+def carried(case: Case) -> bool | None:
+    """Do the same seeds fail when the whole sequence is run again?"""
+    return _shows(case.evidence.sequence)
+
+
+@signal()
+def reordered(case: Case) -> bool | None:
+    """Is every error of the size that adding the same numbers in another order makes?"""
+    if not case.inputs:
+        return None
+    sums = [(one, one.check) for one in case.inputs]
+    return all(c and c.form == "close" and one.ulps <= max(FEW_ULP, math.sqrt(c.size)) for one, c in sums)
+
+
+@signal("process")
+def per_process(case: Case) -> bool | None:
+    """Do all trials of one process agree, and those of another differ?"""
+    return _shows(case.evidence.processes) if _all_agree(case) else False
+
+
+@signal("order")
+def polluted(case: Case) -> bool | None:
+    """Do all trials agree alone, and does an earlier test turn the verdict?"""
+    return _shows(case.evidence.order) if _all_agree(case) else False
+
+
+@signal()
+def separate(case: Case) -> bool | None:
+    """Are the failures events of their own, with a gap between them and the usual errors?"""
+    check, spread = case.check, case.fault and case.fault.spread
+    if not _is_seen(case):
+        return None
+    if case.stands_apart or not check or not check.is_measured:
+        return True
+    passes = spread.count.trials - spread.count.failures if spread else 0
+    if not spread or passes < FEWEST_TRIALS / 2:
+        return None
+    return spread.near_passes < min(max(spread.count.failures, 1), passes / 5)
+
+
+@signal("step")
+def kink(case: Case) -> bool | None:
+    """Does a smaller step in a finite difference remove the error?"""
+    if not case.fault or "step" not in case.fault.tried:
+        return None
+    return all(one.study.stepped and not one.study.stepped.failed for one in case.inputs)
+
+
+@signal()
+def has_truth(case: Case) -> bool | None:
+    """Does the check state what must hold for any input, and not a score or a limit that fits usual ones?"""
+    check, is_lifted = case.check, case.evidence.passes_when_pinned
+    if check and (check.form == "one_sided" or check.api == "between"):
+        return check.form == "one_sided" and check.desired in (0, 1)
+    if check and check.is_measured and check.dtype:
+        return True
+    return not is_lifted and not (case.fault and case.fault.expects_a_constant)
+
+
+@signal("samples")
+def biased(case: Case) -> bool | None:
+    """Does the mean error stay as more samples shrink the noise, or are p-values too small too often?"""
+    return found.is_biased if (found := noise_of(case)) else None
+
+
+@signal("samples")
+def noise(case: Case) -> bool | None:
+    """Is the checked value a random statistic, whose error shrinks with more samples or is centred on zero?"""
+    return found.is_sampling if (found := noise_of(case)) else None
+
+
+@signal()
+def small(case: Case) -> bool | None:
+    """Is the usual error under a tenth of the values?"""
+    found = noise_of(case)
+    if found is None:
+        return None
+    return found.check.form == "close" and found.spread.usual_error < 0.1 * (found.spread.scale or 1)
+
+
+def relies_on_its_data(case: Case) -> bool:
+    evidence = case.evidence
+    others = evidence.unpinned or evidence.studied
+    passes = evidence.passes_when_pinned or not evidence.written.failures
+    return passes and others.failures >= RELIES_ON_ITS_DATA * others.trials > 0
+
+
+def noise_of(case: Case) -> Noise | None:
+    fault, check = case.fault, case.check
+    is_enough = fault and fault.spread and fault.spread.count.trials >= FEWEST_TRIALS
+    return Noise(fault, check, fault.spread) if fault and fault.spread and check and is_enough else None
+
+
+def unstable_suspects(case: Case) -> list[Input]:
+    """The two furthest above the floor. A value that should be zero has no digits to lose."""
+    far = [one for one in case.inputs if one.check and one.is_far_above_the_floor and not one.fault.searched]
+    sized = [one for one in far if one.check and one.check.form == "close" and one.check.signed]
+    kept = [one for one in sized if one.check and abs(one.check.desired) > 10 * one.error]
+    return sorted(kept, key=lambda one: -one.amplification)[:2]
+
+
+def share_of(switched: Switched) -> float:
+    """New failures count against it, since any change cures some seeds by luck."""
+    return (
+        max(0.0, 1 - switched.after.failures / switched.before.failures) if switched.before.failures else 0.0
+    )
+
+
+def is_main_cause(switched: Switched) -> bool:
+    total = switched.before.failures + switched.after.failures
+    chance = sum(math.comb(total, count) for count in range(switched.after.failures + 1)) / 2**total
+    return bool(switched.flags) and share_of(switched) >= _MAIN_SHARE and chance <= _CHANCE
+
+
+def _is_cured_by(case: Case, name: str) -> bool | None:
+    switched = case.evidence.switches.get(name)
+    if switched is None or not is_main_cause(switched):
+        return None if switched is None or switched.obstacle else False
+    cured = [one.study.seed in switched.cured for one in case.inputs if not one.study.pinned]
+    # Those that it leaves must at least be rounding.
+    return all(cured) or rounding(case)
+
+
+def _is_seen(case: Case) -> bool:
+    """The harness could read what failed."""
+    if case.check:
+        return case.check.form != "opaque"
+    return bool(case.fault and case.fault.raised)
+
+
+def _all_agree(case: Case) -> bool:
+    studied = case.evidence.studied
+    return studied.failures in (0, studied.trials)
+
+
+def _shows(repeated: Repeated | None) -> bool | None:
+    return repeated.shows if repeated else None
+
+
+def _most(answers: Iterable[bool | None]) -> bool | None:
+    """The majority of the known answers, unless most are unknown. A draw is a no."""
+    given = list(answers)
+    known = [answer for answer in given if answer is not None]
+    return 2 * sum(known) > len(known) if known and 2 * len(known) >= len(given) else None
+
+
+def _no(answer: bool | None) -> bool | None:
+    return None if answer is None else not answer

@@ -1,0 +1,1 @@
+"""Puts verdicts and evidence into words. Nothing here decides anything."""

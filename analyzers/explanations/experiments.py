@@ -1,0 +1,154 @@
+"""Each experiment as a line of evidence."""
+
+from collections.abc import Iterator, Sequence
+
+from analyzers.causes.cases import Case
+from analyzers.causes.evidence import Evidence, Reading
+from analyzers.causes.signals import noise_of, relies_on_its_data, separate, share_of
+from analyzers.explanations.figures import code, line_of, place, rough
+from analyzers.explanations.surroundings import SWITCHES, explained
+from analyzers.investigations import Count, Experiment
+from analyzers.words import plural
+
+_THROWN = {
+    "fma": "turned FMA off",
+    "tf32": "turned TF32 off",
+    "deterministic": "asked for deterministic kernels",
+}
+
+
+def describe_experiments(evidence: Evidence, cases: Sequence[Case]) -> list[Experiment]:
+    """Those on single inputs are given for the gravest case."""
+    return [*_of_seeds(evidence), *_of_margins(cases[0]), *_of_inputs(cases[0]), *_of_surroundings(evidence)]
+
+
+def _of_seeds(evidence: Evidence) -> Iterator[Experiment]:
+    if count := evidence.under_pytest:
+        finding = (
+            f"Plain pytest keeps that seed, and the test then {'fails' if count.failures else 'passes'}."
+        )
+        yield Experiment(
+            "unpin", "replaced the seed that is set before the test", finding, count, evidence.written
+        )
+    if count := evidence.unpinned:
+        finding = "The pin only chooses one draw, so the experiments run without it."
+        if count != evidence.studied:
+            finding = "Nearly all other inputs fail." if count.failures else "Other inputs pass."
+            finding += " The test relies on its exact data." * relies_on_its_data(Case(evidence))
+        yield Experiment("unpin", "lifted the pinned seed", finding, evidence.written, count)
+    if evidence.ci_seed:
+        seed, count = evidence.ci_seed
+        if count is None:
+            finding = "Not replayed: the seed belongs to the project's own seeding; name that with `--seed-env` or `--seed-hook`."
+            yield Experiment("ci_seed", f"CI's seed, {seed}", finding)
+        else:
+            finding = (
+                "It fails here too."
+                if count.failures
+                else "It passes here, so its inputs alone do not explain CI."
+            )
+            yield Experiment("ci_seed", f"ran CI's seed, {seed}", finding, Count(1, 1), count)
+    if (count := evidence.replay) and count.trials:
+        finding = (
+            "The seed decides the failure."
+            if count.failures == count.trials
+            else "The seed alone does not decide it."
+        )
+        yield Experiment(
+            "replay",
+            "ran failing seeds again in a fresh process",
+            finding,
+            Count(count.trials, count.trials),
+            count,
+        )
+
+
+def _of_margins(case: Case) -> Iterator[Experiment]:
+    spread, line = case.fault and case.fault.spread, line_of(case)
+    if spread and line and (passes := spread.count.trials - spread.count.failures):
+        meaning = {
+            True: "The failures are separate events.",
+            False: "The failures are the end of that tail.",
+            None: "",
+        }
+        finding = f"{spread.near_passes:,} of {passes:,} passes came within a factor of ten of the bound. {meaning[separate(case)]}"
+        yield Experiment("margins", f"recorded error over bound at {place(line)}", finding.strip())
+
+
+def _of_inputs(case: Case) -> Iterator[Experiment]:
+    studies, tried = [one.study for one in case.inputs], case.fault.tried if case.fault else []
+    changed = "moved the random inputs of failing seeds by a few ULP"
+    if nudged := [reading for study in studies for reading in study.nudged]:
+        moves = 2 * sum(bool(one.is_fragile) for one in case.inputs) > len(studies)
+        yield _counted(
+            "nudge", changed, "The error comes out anew." if moves else "The error stays put.", nudged
+        )
+    elif "nudge" in tried:
+        yield Experiment("nudge", changed, "Not controlled: the test was not seen to draw any floats.")
+    changed, cures = "ran failing seeds in float64, on the same data", [one.is_cured for one in case.inputs]
+    widened = [study.widened for study in studies if study.widened and study.widened.altered]
+    if True in cures or False in cures:
+        finding = (
+            "The error all but vanishes." if cures.count(True) > cures.count(False) else "The error stays."
+        )
+        yield _counted("float64", changed, finding, [one.reading for one in widened if one.reading])
+    elif widened:
+        leak = next((one.leak for one in widened if one.leak), None)
+        why = (
+            f"{code(leak[0])} at {place(leak[1:])} stayed narrow"
+            if leak
+            else "the test then stopped before its check"
+        )
+        yield Experiment("float64", changed, f"Not controlled: {why}.")
+    if any(study.jittered is not None for study in studies):
+        lines = [one.unstable_line for one in case.inputs if one.unstable_line]
+        finding = (
+            f"The one at {place(lines[0])} makes the error." if lines else "None of them makes the error."
+        )
+        yield Experiment("cancellation", "moved an operand of each sum that cancels", finding)
+    if stepped := [study.stepped for study in studies if study.stepped]:
+        finding = "The error stays." if any(one.failed for one in stepped) else "The error goes."
+        yield _counted("step", "shrank the finite difference's step", finding, stepped)
+    if (noise := noise_of(case)) and (scaling := noise.scaling) and scaling.spread:
+        finding = f"The error is {rough(noise.shrinkage(scaling))} times smaller; sampling noise would be {scaling.factor**0.5:.1f}."
+        yield Experiment(
+            "samples",
+            f"raised the sample count {scaling.change}",
+            finding,
+            noise.spread.count,
+            scaling.spread.count,
+        )
+
+
+def _of_surroundings(evidence: Evidence) -> Iterator[Experiment]:
+    for name, switched in evidence.switches.items():
+        if switched.obstacle:
+            yield Experiment(name, _THROWN[name], f"Not controlled: {switched.obstacle}.", evidence.studied)
+        else:
+            changed = f"{_THROWN[name]} with {' and '.join(map(code, switched.flags))}, on fresh seeds"
+            finding = f"{SWITCHES[name]} explains {explained(switched)}."
+            yield Experiment(name, changed, finding, switched.before, switched.after, share_of(switched))
+    if (filled := evidence.filled) and filled.reached:
+        finding = f"The NaN reached the check on {filled.reached} of {plural(filled.seeds, 'failing seed')}."
+        yield Experiment("fill", "filled fresh memory with zeros, and with NaN", finding)
+    if found := evidence.sequence:
+        finding = (
+            "The same seeds fail." if found.shows else "Other seeds fail, so earlier trials do not decide it."
+        )
+        yield Experiment(
+            "sequence", "ran the same seeds in the same order", finding, evidence.studied, found.count
+        )
+    for name, found, changed in (
+        ("process", evidence.processes, "ran in {} processes, each with its own `PYTHONHASHSEED`"),
+        ("order", evidence.order, "ran after the tests before it, {} in all"),
+    ):
+        if found:
+            finding = "The verdict changes." if found.shows else "The verdict stays."
+            yield Experiment(name, changed.format(found.tried), finding, evidence.studied, found.count)
+
+
+def _counted(name: str, changed: str, finding: str, runs: Sequence[Reading]) -> Experiment:
+    """No share is given: these seeds were chosen for failing, so any change cures some by luck."""
+    return Experiment(
+        name, changed, finding, Count(len(runs), len(runs)), Count(sum(one.failed for one in runs), len(runs))
+    )

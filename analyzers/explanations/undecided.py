@@ -1,0 +1,50 @@
+"""Where no rule applies: what was ruled out, and the one thing to do next."""
+
+from analyzers.causes.rules import Verdict
+from analyzers.explanations.figures import code, line_of, place
+from analyzers.rates import format_rate
+
+
+def undecided(verdict: Verdict) -> tuple[str, str]:
+    case, evidence, says = verdict.case, verdict.case.evidence, verdict.says
+    known = "The seed decides the failure. " * bool(says("replays"))
+    known += {True: "It is made by rounding. ", False: "Rounding does not explain it. ", None: ""}[
+        says("rounding")
+    ]
+    where = f" at {place(line)}" if (line := line_of(case)) else ""
+    leaks = [one.study.widened.leak for one in case.inputs if one.study.widened and one.study.widened.leak]
+    budget = f"`--budget {evidence.budget_needed}`" if evidence.budget_needed else "a larger `--budget`"
+    if not evidence.studied.failures:
+        return (
+            "too few trials",
+            f"It failed {format_rate(0, evidence.studied.trials)}, which is too few trials to tell. Try {budget}.",
+        )
+    if verdict.wanted or (evidence.budget_needed and says("rounding") is None) or says("replays") is None:
+        headline, step = (
+            "out of time",
+            f"The experiments that tell a flake from a bug did not finish. Try {budget}.",
+        )
+    elif case.fault is None:
+        headline, step = (
+            "could not be measured",
+            "Its comparisons could not be recorded. Replay a failing seed and read its error.",
+        )
+    elif says("separate") is None and not (case.check and case.check.is_measured):
+        headline = "its check cannot be read"
+        step = f"The check{where} shows no numbers, so the error's size is unknown. Compare the two values with `assert_allclose` or `<`."
+    elif says("rounding") is None:
+        stayed = f" In float64, {code(leaks[0][0])} at {place(leaks[0][1:])} stayed narrow." if leaks else ""
+        headline = "rounding or a defect"
+        step = f"The experiments could not reach the inputs of the check{where}.{stayed} Run a failing seed in float64 by hand."
+    elif says("separate") and not says("has_truth"):
+        headline = "it may expect what only some inputs give"
+        step = f"The check{where} expects a result or a score that most inputs give, and these do not. Replay a failing seed to see whether it must hold there."
+    elif evidence.budget_needed:
+        headline, step = (
+            "out of time",
+            f"The experiments that tell a flake from a bug did not finish. Try {budget}.",
+        )
+    else:
+        headline = "sampling noise or a bias"
+        step = f"The error{where} is off centre, or no sample count was found that shrinks it. Raise the count by hand, and see whether it shrinks."
+    return headline, f"{known}{step} Until then, do not assume that it is harmless."

@@ -1,0 +1,32 @@
+"""Moves an operand of each sum that cancels, one line at a time, to see whose rounding makes the error."""
+
+from collections.abc import Sequence
+
+from analyzers.causes.cases import cases_of
+from analyzers.causes.evidence import Evidence, Fault, Study
+from analyzers.causes.rounding import JITTER
+from analyzers.causes.signals import unstable_suspects
+from analyzers.failures.error_size import EPSILON
+from gpu_runner.experiments.instruments import Instruments, Variant, reading_of
+
+# One move may happen to be small.
+TRIES = 2
+
+
+def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
+    instruments.lab.stage("looking for a sum that cancels")
+    suspects = [one.study for case in cases_of(evidence) for one in unstable_suspects(case)]
+    studies = [study for study in suspects if study.jittered is None]
+    found = instruments.alter(studies, lambda study: [_jitter(study, 0)], "jitter")
+    lines = {id(study): [line for line in seen.cancelling for _ in range(TRIES)] for study, [seen] in found}
+
+    def variants(study: Study) -> list[Variant]:
+        return [{**_jitter(study, salt), "only": line} for salt, line in enumerate(lines[id(study)])]
+
+    for study, seen in instruments.alter([study for study, _ in found], variants, "jitter"):
+        readings = (reading_of(study, one) for one in seen)
+        study.jittered = [(line, one) for line, one in zip(lines[id(study)], readings, strict=True) if one]
+
+
+def _jitter(study: Study, salt: int) -> Variant:
+    return {"kind": "jitter", "amount": JITTER * EPSILON[study.dtype], "dtype": study.dtype, "salt": salt}

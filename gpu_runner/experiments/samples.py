@@ -1,0 +1,66 @@
+"""Raises each likely sample count. Noise shrinks, and a bias stands out."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import replace
+
+from analyzers.causes.evidence import Evidence, Fault, Scaling
+from analyzers.causes.margins import spread_of
+from analyzers.causes.noise import FEWEST_TRIALS, Noise
+from analyzers.causes.observations import Check
+from analyzers.fixes.patches import Texts
+from analyzers.fixes.samples import raise_counts
+from analyzers.fixes.source import Sources
+from gpu_runner.experiments.instruments import Instruments
+from gpu_runner.experiments.moved import find_moved
+
+COUNTS_TRIED = 3
+TRIALS = 400
+# A slow test gets the smaller factor.
+FACTORS = (4, 10)
+_PAST_OTHER_CHECKS = [{"forgive": "all"}]
+
+
+def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
+    lab = instruments.lab
+    lab.stage("raising the sample count")
+    factor = FACTORS[lab.fitting(lab.leisure) > FACTORS[1] * 2 * FEWEST_TRIALS]
+    for fault in faults:
+        check = instruments.with_scopes(fault)
+        if check is None or fault.spread is None:
+            continue
+        sources = instruments.sources(check)
+        noise, fault.scalings = Noise(fault, check, fault.spread), []
+        for raised in itertools.islice(raise_counts(sources, check, factor), COUNTS_TRIED):
+            # A z-score hides the shrinking by its own root of the count.
+            for texts in filter(None, (raised.texts, raised.under_the_old_bound)):
+                checks = _measure(instruments, sources, check, texts)
+                if checks is not None and not noise.scaling:
+                    spread = spread_of(checks) if len(checks) >= FEWEST_TRIALS else None
+                    fault.scalings.append(Scaling(raised.change, factor, spread))
+                if noise.scaling:
+                    break
+            if noise.scaling:
+                break
+
+
+def _measure(instruments: Instruments, sources: Sources, check: Check, texts: Texts) -> list[Check] | None:
+    """None where the change breaks the test, and so was no sample count."""
+    lab = instruments.lab
+    seen = instruments.observe(
+        lab.seeds(TRIALS),
+        0.2,
+        _PAST_OTHER_CHECKS,
+        texts=texts,
+        until=lambda count, seconds: (
+            count.failures == count.trials >= 3
+            or (count.trials >= 1.5 * FEWEST_TRIALS and seconds > lab.leisure)
+        ),
+    )
+    moved = find_moved(check, sources.texts, texts, seen)
+    if moved is None:
+        return None if lab.left else []
+    checks = [
+        found for one in seen if (found := one.like(replace(check, site=moved.site))) and found.is_measured
+    ]
+    return checks if 2 * len(checks) > len(seen) else None

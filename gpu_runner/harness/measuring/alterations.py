@@ -1,0 +1,86 @@
+"""How one trial's numbers are to be altered, and what came of that. Hooks and adapters both report here."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import arrays
+from .places import Line, Places
+
+_KEPT_ALLOCATIONS = 12
+_REPORTED = ("draws", "altered", "narrowest", "leak", "demotion", "allocations")
+
+
+class Alteration:
+    def __init__(self, places: Places) -> None:
+        self.places = places
+        self.start({})
+
+    def start(self, variant: dict[str, Any]) -> None:
+        self.variant = variant
+        self.kind = variant.get("kind")
+        self.widening = self.kind == "float64"
+        # True inside a draw or a measurement, whose own operations must be left alone.
+        self.paused = False
+        self.draws = 0
+        self.altered = 0
+        self.narrowest: str | None = None
+        self.leak: tuple[str, str, int] | None = None
+        self.demotion: tuple[str, str, int] | None = None
+        self.allocations: list[Line] = []
+
+    def report(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in _REPORTED if getattr(self, name)}
+
+    def draw(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], smooth: bool = True) -> Any:
+        """Call a random generator. A `smooth` draw is one that a nudge may move."""
+        if self.paused:
+            return function(*args, **kwargs)
+        self.paused = True
+        try:
+            value = function(*args, **kwargs)
+            self.draws += arrays.size(value)
+            return self.nudged(value) if self.kind == "nudge" and smooth else value
+        finally:
+            self.paused = False
+
+    def nudged(self, value: Any) -> Any:
+        """Moved by the variant's amount, if it holds floats that can be moved."""
+        if not arrays.precision(value):
+            return value
+        try:
+            with arrays.quiet():
+                moved = arrays.adapter(value).nudge(
+                    value, self.variant["amount"], self.variant["dtype"], self.variant["salt"]
+                )
+        except (TypeError, ValueError, RuntimeError, NotImplementedError):
+            return value
+        self.altered += 1
+        return moved
+
+    def keeps_rounding(self, dtype: str) -> bool:
+        """Called in float64 for a cast to a narrow dtype. The test's own casts make its data, and so stay."""
+        self.altered += 1
+        frame = self.places.caller()
+        if frame is None or self.places.kind(frame.f_code.co_filename) == "test":
+            return True
+        if self.demotion is None or arrays.EPSILON[dtype] > arrays.EPSILON[self.demotion[0]]:
+            self.demotion = (dtype, *self.places.line(frame))
+        return False
+
+    def leaked(self, operation: str) -> None:
+        """Called in float64 for an operation that still rounds narrowly."""
+        if self.leak is None and (frame := self.places.caller()):
+            self.leak = (operation[:80], *self.places.line(frame))
+
+    def filling(self, value: Any) -> float | None:
+        """What to write into memory that has just been allocated."""
+        frame = self.places.caller() if self.kind == "fill" and not self.paused else None
+        if frame is None or not arrays.precision(value):
+            return None
+        line = self.places.line(frame)
+        if line not in self.allocations and len(self.allocations) < _KEPT_ALLOCATIONS:
+            self.allocations.append(line)
+        self.altered += 1
+        is_poisoned = self.variant["poison"] and self.variant.get("only") in (None, list(line))
+        return float("nan") if is_poisoned else 0.0

@@ -1,0 +1,59 @@
+"""Runs the experiments that the judge asks for, until it asks for none."""
+
+from collections.abc import Sequence
+
+from analyzers.causes.evidence import ExperimentName, Fault
+from analyzers.causes.rules import Verdict, judge
+from analyzers.reruns import RerunResult
+from analyzers.triage import CaseName
+from gpu_runner.experiments import cancellation, fill, float64, inputs, nudge, samples, step, surroundings
+from gpu_runner.experiments.margins import Margins
+from gpu_runner.experiments.switches import try_switch
+
+_ON_FAULTS = {
+    "nudge": nudge.run,
+    "float64": float64.run,
+    "cancellation": cancellation.run,
+    "inputs": inputs.run,
+    "step": step.run,
+    "samples": samples.run,
+}
+
+
+class Inquiry:
+    def __init__(self, margins: Margins, preceded_by: Sequence[CaseName]) -> None:
+        self.instruments = margins.instruments
+        self.lab = margins.lab
+        self.evidence = margins.evidence
+        self.studied: RerunResult = margins.studied
+        self.preceded_by = preceded_by
+
+    def settle(self) -> list[Verdict]:
+        while True:
+            verdicts = judge(self.evidence)
+            wanted = next((verdict.wanted for verdict in verdicts if verdict.wanted), None)
+            if wanted is None or not self.lab.left:
+                return verdicts
+            faults = {id(v.case.fault): v.case.fault for v in verdicts if v.wanted == wanted and v.case.fault}
+            self.run(wanted, list(faults.values()))
+
+    def run(self, name: ExperimentName, faults: Sequence[Fault]) -> None:
+        evidence, lab, studied = self.evidence, self.lab, self.studied
+        if name in _ON_FAULTS and faults:
+            _ON_FAULTS[name](self.instruments, evidence, faults)
+            for fault in faults:
+                fault.tried.append(name)
+            return
+        evidence.tried.append(name)
+        if name in ("fma", "tf32", "deterministic"):
+            evidence.switches[name] = try_switch(self.instruments, studied, name)
+        elif lab.subject.command is not None:
+            return
+        elif name == "fill":
+            fill.run(self.instruments, evidence, faults)
+        elif name == "sequence":
+            evidence.sequence = surroundings.same_sequence(lab, studied)
+        elif name == "process":
+            evidence.processes = surroundings.other_processes(lab, studied)
+        elif name == "order":
+            evidence.order = surroundings.after_earlier_tests(lab, studied, self.preceded_by)

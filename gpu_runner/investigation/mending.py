@@ -1,0 +1,226 @@
+"""Looks for a patch that mends every fault and can be proven. What still fails under one is judged in turn."""
+
+import itertools
+import statistics
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from analyzers.causes.margins import centre_of
+from analyzers.causes.observations import Check, Observation
+from analyzers.causes.rules import Verdict
+from analyzers.causes.signals import is_main_cause, noise_of
+from analyzers.fixes import hints
+from analyzers.fixes.candidates import noise_candidates, rounding_candidates
+from analyzers.fixes.faults import RoundingFault
+from analyzers.fixes.patches import Texts, unified_diff
+from analyzers.fixes.proof import Sight, trials_needed
+from analyzers.fixes.samples import factor_for, raise_counts
+from analyzers.fixes.source import Candidate, Sources
+from analyzers.investigations import Cause, Fix
+from gpu_runner.experiments.margins import Margins
+from gpu_runner.experiments.moved import find_moved
+from gpu_runner.investigation import workdir
+from gpu_runner.investigation.inquiry import Inquiry
+from gpu_runner.investigation.proving import Prover
+
+ROUNDS = 4
+CANDIDATES = 5
+APPLIES_ELSEWHERE = "The test is installed, so apply the patch in its package's source tree."
+
+
+@dataclass(frozen=True)
+class Part:
+    """One check's share of a patch. The candidate's texts include the earlier parts'."""
+
+    fault: RoundingFault
+    candidate: Candidate
+    sight: Sight
+
+
+class Mender:
+    def __init__(self, margins: Margins, inquiry: Inquiry) -> None:
+        self.margins = margins
+        self.inquiry = inquiry
+        self.instruments = margins.instruments
+        self.lab = margins.lab
+        self.prover = Prover(margins)
+        self.refuted: list[Texts] = []
+        # Why the last candidate fell.
+        self.objection: str | None = None
+
+    def mend(self) -> Fix | None:
+        """None where no cause calls for a patch, or where one uncovered a graver fault."""
+        fix = None
+        for _ in range(ROUNDS):
+            verdicts = self.inquiry.settle()
+            mendable = [one for one in verdicts if one.rule.takes_a_patch and one.case.check]
+            if not mendable or not all(one.rule.flaky for one in verdicts) or self._has_a_switch(verdicts):
+                return None
+            faults = [self._fault(one) for one in mendable]
+            original = self.instruments.sources(*(fault.check for fault in faults)).texts
+            parts = self._compose(mendable, faults, original)
+            if isinstance(parts, RoundingFault):
+                why = self.objection or hints.why_no_patch(Sources(original), parts)
+                return (
+                    fix if fix and fix.patch and fix.proof[-1].startswith("It breaks") else _hint(parts, why)
+                )
+            texts = parts[-1].candidate.texts
+            unmended = [seed for one in verdicts if one not in mendable for seed in one.case.seeds]
+            proof, still_failing = self.prover.prove(original, texts, parts[0].sight, unmended)
+            fix = self._fix(parts, unified_diff(original, texts), proof.holds, proof.sentences())
+            if not proof.refuted:
+                return fix
+            self.refuted += [part.candidate.texts for part in parts]
+            self.objection = (
+                "Under the widest bound that still catches a real error, some fresh seeds failed."
+            )
+            if still_failing:
+                self.margins.add(still_failing, self.instruments.observe(still_failing, 0.1, texts=texts))
+        return fix if all(one.rule.flaky for one in self.inquiry.settle()) else None
+
+    def _has_a_switch(self, verdicts: Sequence[Verdict]) -> bool:
+        """Deterministic kernels are a cure that needs no wider bound."""
+        evidence = self.margins.evidence
+        if evidence.on_gpu and verdicts[0].rule.name == "reordered" and "deterministic" not in evidence.tried:
+            self.inquiry.run("deterministic", [])
+        return "deterministic" in evidence.switches and is_main_cause(evidence.switches["deterministic"])
+
+    def _compose(
+        self, verdicts: Sequence[Verdict], faults: Sequence[RoundingFault], original: Texts
+    ) -> list[Part] | RoundingFault:
+        """One part after another, for each check that still fails; or the fault that got none."""
+        parts: list[Part] = []
+        for verdict, fault in zip(verdicts, faults, strict=True):
+            texts, now = parts[-1].candidate.texts if parts else {}, fault
+            if parts:
+                # An earlier part may have mended this check too, or moved it.
+                seen = self._under(verdict, texts)
+                moved = find_moved(fault.check, original, texts, seen)
+                if moved is None or not moved.failed:
+                    continue
+                now = replace(fault, check=moved)
+            sources = (
+                Sources({**original, **texts})
+                if texts
+                else self.instruments.sources(*(f.check for f in faults))
+            )
+            tries = (
+                self._try(verdict, fault, c, original, texts) for c in self._candidates(verdict, sources, now)
+            )
+            if (part := next(filter(None, itertools.islice(tries, CANDIDATES)), None)) is None:
+                return fault
+            parts.append(part)
+        return parts
+
+    def _try(
+        self, verdict: Verdict, fault: RoundingFault, candidate: Candidate, original: Texts, earlier: Texts
+    ) -> Part | None:
+        texts = {**earlier, **candidate.texts}
+        # A patch outside the working folder would not apply from it.
+        if texts in self.refuted or any(path.startswith("..") or path not in original for path in texts):
+            return None
+        self.lab.stage("trying a patch on the failing seeds")
+        seen = self._under(verdict, texts)
+        moved = find_moved(fault.check, original, texts, seen)
+        if moved is None or moved.failed or any(one.raised for one in seen):
+            self.objection = (
+                "The patches that could be written left the test failing."
+                if self.lab.left
+                else "The time ran out."
+            )
+            return None
+        sight = self.prover.sight(fault, moved, texts)
+        if sight.is_blind:
+            self.objection = "A bound wide enough to stop the failures would miss a real error."
+            return None
+        return Part(fault, replace(candidate, texts=texts), sight)
+
+    def _under(self, verdict: Verdict, texts: Texts) -> list[Observation]:
+        seeds = [one.study.seed for one in verdict.case.inputs][
+            : max(2, self.lab.fitting(self.lab.leisure / 5))
+        ]
+        return self.instruments.observe(
+            seeds, 0.1, [{"forgive": "all"}], texts=texts, pinned=not verdict.case.seeds
+        )
+
+    def _candidates(self, verdict: Verdict, sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
+        if fault.cause is not Cause.SAMPLING:
+            return rounding_candidates(sources, fault)
+        count, noise = self.margins.evidence.studied, noise_of(verdict.case)
+        factor = factor_for(count.failures / count.trials)
+        more = (
+            self._more_samples(verdict, sources, fault.check, factor)
+            if noise and not noise.is_p_value
+            else []
+        )
+        # A test that is slow already is not made slower.
+        is_affordable = factor * trials_needed(count) <= self.lab.fitting(10 * self.lab.leisure)
+        wider = noise_candidates(sources, fault)
+        return itertools.chain(more, wider) if is_affordable else itertools.chain(wider, more)
+
+    def _more_samples(self, verdict: Verdict, sources: Sources, check: Check, factor: int) -> list[Candidate]:
+        noise = noise_of(verdict.case)
+        scaling = noise and noise.scaling
+        if not scaling:
+            return []
+        tried = itertools.islice(raise_counts(sources, check, scaling.factor), 5)
+        pairs = zip(tried, raise_counts(sources, check, factor), strict=False)
+        raised = next((full for small, full in pairs if small.change == scaling.change), None)
+        if raised is None:
+            return []
+        advice = (
+            f"Raise the sample count {raised.change} and keep the bound, so that the test still sees the same"
+            f" bias. It may take up to {factor} times as long."
+        )
+        texts = filter(None, (raised.under_the_old_bound, raised.texts))
+        return [Candidate("more_samples", "more samples", advice, one) for one in texts]
+
+    def _fault(self, verdict: Verdict) -> RoundingFault:
+        case, subject = verdict.case, self.lab.subject
+        assert case.fault
+        check = self.instruments.with_scopes(case.fault)
+        assert check
+        measured = self.margins.like(check) or [check]
+        cause = Cause.TOLERANCE if verdict.rule.cause is Cause.NONDETERMINISM else verdict.rule.cause
+        reference, centre = case.fault.reference, None
+        distances = [found for one in case.inputs if (found := one.distances)]
+        blamed = (
+            sum(pair[reference] > 3 * pair[1 - reference] for pair in distances)
+            if reference is not None
+            else 0
+        )
+        if check.form == "one_sided":
+            wide = [one.study.widened.reading for one in case.inputs if one.is_cured and one.study.widened]
+            truths = [reading.actual for reading in wide if reading and reading.actual is not None]
+            centre = statistics.median(truths) if truths and cause is not Cause.THRESHOLD else check.limit
+            centre = centre_of(measured) if cause is Cause.SAMPLING else centre
+        return RoundingFault(
+            cause,
+            check,
+            measured,
+            case.inputs[0].study.dtype,
+            reference_errs=2 * blamed > len(case.inputs),
+            by_dtype=self.margins.by_dtype,
+            has_siblings=subject.test.endswith("]"),
+            case_id=subject.test.rpartition("::")[2],
+            line_length=None
+            if self.instruments.project.is_installed
+            else workdir.line_length(self.instruments.project.root),
+            centre=centre,
+        )
+
+    def _fix(self, parts: Sequence[Part], patch: str, proven: bool, proof: tuple[str, ...]) -> Fix:
+        first, others = parts[0].candidate, len(parts) - 1
+        advice = (
+            first.advice
+            + f" The patch mends {'another check' if others == 1 else f'{others} more checks'} of the test too."
+            * bool(others)
+        )
+        advice += f" {APPLIES_ELSEWHERE}" * self.instruments.project.is_installed
+        is_seen = all(part.sight.sees for part in parts)
+        return Fix(first.kind, first.title, advice, patch, proven and is_seen, proof)
+
+
+def _hint(fault: RoundingFault, why: str) -> Fix:
+    hint = hints.MORE_SAMPLES if fault.cause is Cause.SAMPLING else hints.for_rounding(fault)
+    return replace(hint, advice=f"No patch stands. {why} {hint.advice.removeprefix('No patch stood up. ')}")
