@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from analyzers.causes.observations import Check, Dtype
 from analyzers.failures.error_size import EPSILON
+from analyzers.fixes.proof import must_catch
 
 # A bound is this many times the largest error seen. The probe's `rtol_needed` and `atol_needed` include it.
 HEADROOM = 2.5
 MOST_HEADROOM = 7
 NOISE_HEADROOM = 1.6
-# The proof injects 10 times the largest rounding error, or twice the noise; a bound must stay under that.
-_SEES, _SEES_NOISE = 9.2, 2.0
+# A bound has to stay under this part of the error that the proof injects.
+_SEES = 0.92
 _UNSEEN_NEAR_ZERO = 4
 # A bound past both chases nearly singular inputs, and leaves a test that checks next to nothing.
 _WIDEST = 0.01
@@ -42,8 +43,8 @@ def largest_relative_error(checks: Sequence[Check]) -> float:
 def headroom(errors: Iterable[float]) -> float:
     """How far the largest error would grow over a hundred times the seeds, by Hill's estimate of the tail."""
     ordered = sorted((error for error in errors if error > 0), reverse=True)
-    count = max(10, len(ordered) // 20)
-    if len(ordered) < 5 * count:
+    count = min(max(10, len(ordered) // 20), len(ordered) // 3)
+    if count < 5:
         return HEADROOM
     power = statistics.fmean(math.log(error / ordered[count]) for error in ordered[:count])
     return min(max(HEADROOM, math.pow(100, min(power, 1))), MOST_HEADROOM)
@@ -56,7 +57,7 @@ def size_bounds(checks: Sequence[Check], dtype: Dtype, is_noise: bool = False) -
     largest, unit = max(errors), typical or 1.0
     least = NOISE_HEADROOM if is_noise else HEADROOM
     by_error, by_margin = (least, least) if is_noise else (headroom(errors), headroom(margins))
-    ceiling = max((_SEES_NOISE if is_noise else _SEES) * largest, 1.8 * old.rtol) * unit
+    ceiling = _SEES * must_catch(checks, is_noise)[0] * unit
     widest = math.inf if is_noise or not typical else max(_WIDEST, _MOST_EPSILONS * EPSILON[dtype]) * unit
 
     def sized(needed: float, wanted: float, room: float) -> float:

@@ -64,7 +64,7 @@ def _split(line: str, width: int, is_body: bool = False) -> list[str]:
     if len(code) <= width:
         return [line]
     step = "\t" if "\t" in indent else "    "
-    statement = re.match(r"\s*(assert|return|[\w.]+ =) ", code)
+    statement = re.match(r"\s*(assert|return|[\w.]+ =|from \S+ import(?! \()) ", code)
     commas = [at for at in scan.commas.get(-1, []) if at < len(code) - 1]
     if is_body and commas:
         ends = zip([-1, *commas], [*commas, len(code.removesuffix(","))], strict=True)
@@ -83,7 +83,7 @@ def _split(line: str, width: int, is_body: bool = False) -> list[str]:
         start, end = pairs[-1] if pairs else (0, 0)
         if statement and commas and statement[1] == "assert" and commas[0] < width - 3:
             start, end, code = commas[0] + 2, len(code) + 1, _bracketed(code, commas[0] + 2)
-        elif statement and not commas and end < len(code) - 1:
+        elif statement and (not commas or "import" in statement[1]) and end < len(code) - 1:
             start, end, code = statement.end(), len(code) + 1, _bracketed(code, statement.end())
         elif not pairs:
             return [line]

@@ -31,7 +31,7 @@ _COUNT = re.compile(
 )
 _NOT_A_COUNT = re.compile(
     r"seed|state|default_rng|Generator|PCG|Key$|^key$|^Random$|places|decimal|delta|tol|assert|approx|close|dim"
-    r"|feature|component|class|cluster|channel|hidden|max_|bins|axis|^(df|d|k|loc|scale|mean|std|mu|sigma|low|high)$",
+    r"|array|tensor|neighbo|jobs|layer|degree|feature|component|class|cluster|channel|hidden|max_|bins|axis|^(df|d|k|loc|scale|mean|std|mu|sigma|low|high)$",
     re.IGNORECASE,
 )
 # Every argument of these is a size; of the next, only the last of this many.
@@ -42,7 +42,8 @@ _SIZE_COMES_AFTER = {
     **dict.fromkeys(("normal", "uniform", "randint", "integers", "binomial", "linspace", "gamma", "beta"), 2),
     **dict.fromkeys(("exponential", "poisson", "choice"), 1),
 }
-_NEVER, _MAYBE, _LIKELY = -1, 0, 1
+# An echo, such as a divisor, rises only along with a count of the same value.
+_NEVER, _ECHO, _MAYBE, _LIKELY = -2, -1, 0, 1
 _SMALLEST = 5
 _FACTORS = (5, 10, 20, 50, 100)
 # In standard deviations: a normal error passes this once in 100 million runs.
@@ -63,7 +64,7 @@ class _Count:
     """The numbers that must rise together, and the expressions that read them."""
 
     value: int
-    likelihood: int = _MAYBE
+    likelihood: int
     numbers: dict[ast.expr, Source] = field(default_factory=dict)
     uses: dict[ast.expr, Source] = field(default_factory=dict)
 
@@ -135,10 +136,10 @@ def _counts(tracer: Tracer, roots: list[Place]) -> list[_Count]:
                 continue
             count = named.setdefault(written, _Count(int(value), _NEVER))
             count.likelihood = max(
-                count.likelihood, likelihood if likelihood < 0 else max(likelihood, *words)
+                count.likelihood, _NEVER if likelihood == _NEVER else max(likelihood, *words)
             )
         elif likelihood > _NEVER and not _is_definition(source, node):
-            count = bare.setdefault(int(value), _Count(int(value)))
+            count = bare.setdefault(int(value), _Count(int(value), _ECHO))
             count.likelihood = max(count.likelihood, likelihood)
         else:
             continue
@@ -149,7 +150,7 @@ def _counts(tracer: Tracer, roots: list[Place]) -> list[_Count]:
         if same := bare.pop(count.value, None):
             count.numbers |= same.numbers
             count.uses |= same.uses
-    return [*counts, *bare.values()]
+    return [count for count in (*counts, *bare.values()) if count.likelihood >= _MAYBE]
 
 
 def _operands(node: ast.AST) -> Iterator[ast.expr]:
@@ -186,13 +187,8 @@ def _likelihood(tracer: Tracer, place: Place) -> int:
 
     if isinstance(parent, ast.Tuple | ast.List):
         outer = _likelihood(tracer, replace(place, node=parent))
-        return (
-            _NEVER
-            if not is_longest(parent.elts)
-            else outer
-            if outer
-            else _LIKELY * isinstance(parent, ast.Tuple)
-        )
+        is_shape = outer == _LIKELY or (outer == _MAYBE and isinstance(parent, ast.Tuple))
+        return _LIKELY if is_shape and is_longest(parent.elts) else _NEVER
     if isinstance(parent, ast.keyword):
         return _by_name(parent.arg or "")
     if isinstance(parent, ast.Call) and node in parent.args:
@@ -205,10 +201,10 @@ def _likelihood(tracer: Tracer, place: Place) -> int:
             )
         if _TAKES_SIZES.fullmatch(name) or name in ("reshape", "view"):
             return _LIKELY if is_longest(parent.args) else _NEVER
-        return min(_by_name(name), _MAYBE)
+        return _ECHO if name == "sqrt" else min(_by_name(name), _MAYBE)
     if isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Add | ast.Sub | ast.Pow) and number(node):
         return _NEVER
-    return _NEVER if isinstance(parent, ast.Compare | ast.Subscript) else _MAYBE
+    return _NEVER if isinstance(parent, ast.Compare | ast.Subscript) else _ECHO
 
 
 def _raised(count: _Count, factor: int) -> Iterator[RaisedCount]:

@@ -1,6 +1,7 @@
 """A test's source files as syntax trees, and edits that leave the rest of their text alone."""
 
 import ast
+import contextlib
 import math
 import re
 import warnings
@@ -138,24 +139,32 @@ class Source:
 
     def edited(self, edits: Iterable[Edit]) -> str | None:
         """The text with changed lines wrapped to fit; None where edits clash, or leave no valid Python."""
-        newline = "\r\n" if self.lines[0].endswith("\r\n") else "\n"
-        text, done, changed = "", 0, set[int]()
-        for start, end, new in sorted(dict.fromkeys(edits), key=lambda edit: edit[:2]):
-            if start < done:
-                return None
-            text += self.text[done:start]
-            first = text.count("\n")
-            changed.update(range(first, first + new.removesuffix("\n").count("\n") + 1))
-            text, done = text + re.sub(r"\r?\n", newline, new), end
-        text += self.text[done:]
-        width = self.line_length or usual_line_length(self.lines)
-        for version in dict.fromkeys((wrapped(text, changed, width, newline), text)):
-            try:
-                _parse(version)
-            except (SyntaxError, ValueError):
-                continue
-            return self._mark + version
+        edits = list(dict.fromkeys(edits))
+        # Checking the result is quick without the bodies of the functions that stay as they are.
+        stubs = [Edit(0, 0, "")]
+        for function in self.functions:
+            start, end = self.span(function.body[0])[0], self.span(function)[1]
+            is_touched = any(edit.start <= end + 2 and self.span(function)[0] <= edit.end for edit in edits)
+            if start >= stubs[-1].end and not is_touched and not hasattr(function.body[0], "decorator_list"):
+                stubs.append(Edit(start, end, "pass"))
+        for width in (self.line_length or usual_line_length(self.lines), None):
+            with contextlib.suppress(SyntaxError, ValueError):
+                _parse(self._with([*edits, *stubs[1:]], width))
+                return self._mark + self._with(edits, width)
         return None
+
+    def _with(self, edits: Iterable[Edit], width: int | None) -> str:
+        newline = "\r\n" if self.lines[0].endswith("\r\n") else "\n"
+        text, done, line, changed = "", 0, 0, set[int]()
+        for start, end, new in sorted(edits, key=lambda edit: edit[:2]):
+            if start < done:
+                raise ValueError("Two edits overlap.")
+            line += self.text.count("\n", done, start)
+            changed.update(range(line, line + new.removesuffix("\n").count("\n") + 1))
+            text += self.text[done:start] + re.sub(r"\r?\n", newline, new)
+            done, line = end, line + new.count("\n")
+        text += self.text[done:]
+        return wrapped(text, changed, width, newline) if width else text
 
 
 class Sources:

@@ -163,7 +163,11 @@ class Widening:
                 terms.append(replace(term, default=spelled(old) if is_direct and last.node is node else None))
                 changed.append(new is not None)
         if any(changed):
-            yield from self._plans(terms, _REWRITTEN * bool(rewriter), rewriter)
+            # Whoever wrote `rtol=0` wants an absolute bound, unless a few epsilons will do.
+            is_unwanted = (
+                not self.fault.check.rtol and (bound.rtol or 0) > _MOST_EPSILONS * EPSILON[self.fault.dtype]
+            )
+            yield from self._plans(terms, _REWRITTEN * bool(rewriter) + 0.2 * is_unwanted, rewriter)
 
     def _single(self, name: str, place: Place, old: float) -> Iterator[Plan]:
         """A check with just one number."""

@@ -1,4 +1,4 @@
-"""The project's files: read from the working tree, and changed only in a scratch copy.
+"""The project's files: read from the working tree, and built again in a scratch copy.
 
 Tested code can write to both, so no link is followed, and no path that it names is believed.
 """
@@ -11,7 +11,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from analyzers.fixes.patches import Texts
 from gpu_runner.investigation.ignored import Ignored
 from gpu_runner.trees import make_scratch, remove_tree
 from gpu_runner.trials.subject import Launch, Launcher, Subject
@@ -68,21 +67,6 @@ class Scratch:
     subject: Subject
     # Whether compiled files were left behind, to be built again.
     dropped_builds: bool
-
-    def write(self, texts: Texts) -> bool:
-        """False where a file is not really in the copy."""
-        for path, text in texts.items():
-            real = inside(self.root, self.subject.cwd / path)
-            if (
-                real is None
-                or not real.is_file()
-                or inside(self.folder, real) is None
-                or self.root.is_symlink()
-            ):
-                return False
-            real.unlink()
-            real.write_bytes(text.encode())
-        return True
 
     def foreign_modules(self, origins: Mapping[str, str], original: Path) -> list[str]:
         """The modules that still came from the working tree, though the copy has them."""

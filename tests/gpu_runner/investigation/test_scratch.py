@@ -1,10 +1,10 @@
 import os
+import subprocess
 from pathlib import Path
 
-from gpu_runner.investigation.installed import as_working_files
 from gpu_runner.investigation.scratch import read_sources, scratch_copy
 from gpu_runner.trials.run import rerun
-from gpu_runner.trials.subject import Subject
+from tests.support.system import needs
 from tests.support.trials import Project
 
 
@@ -25,15 +25,20 @@ def test_no_source_is_read_from_outside_the_project(tmp_path):
     assert sorted(read_sources(project.folder, project.folder, names)) == ["conftest.py", "test_it.py"]
 
 
-def test_a_patch_changes_the_copy_alone_and_never_goes_through_a_link(tmp_path):
+@needs("git")
+def test_the_copy_leaves_out_what_git_ignores_unless_it_is_tracked_or_was_loaded(tmp_path):
     project = Project(tmp_path, "")
-    (project.folder / "link.py").symlink_to(project.folder / "test_it.py")
-    before = (project.folder / "test_it.py").read_text()
-    with scratch_copy(project.subject(), project.folder, {}) as scratch:
-        assert scratch.write({"test_it.py": "patched"})
-        assert not scratch.write({"link.py": "patched"})
-        assert (scratch.root / "test_it.py").read_text() == "patched"
-    assert (project.folder / "test_it.py").read_text() == before
+    project.write(".gitignore", "data/\n*.log\n!kept.log\n/top.txt\ndocs/**/out\nmade/\n")
+    project.write("sub/.gitignore", "*.npy\n")
+    kept = ["kept.log", "sub/top.txt", "a.npy", "made/version.py", "data/tracked.csv"]
+    left_out = ["data/big.bin", "sub/run.log", "top.txt", "docs/a/b/out/x", "sub/a.npy", "made/other.py"]
+    for name in kept + left_out:
+        project.write(name, "")
+    for command in (["init", "-q"], ["add", "-f", "data/tracked.csv"]):
+        subprocess.run(["git", *command], cwd=project.folder, check=True)
+    origins = {"made.version": str(project.folder / "made/version.py")}
+    with scratch_copy(project.subject(), project.folder, origins) as scratch:
+        assert [name for name in kept + left_out if (scratch.root / name).exists()] == kept
     assert not scratch.folder.exists()
 
 
@@ -47,15 +52,3 @@ def test_the_copy_is_what_gets_imported_though_an_editable_install_points_at_the
         in_copy = rerun(scratch.subject, [0]).module_origins
         assert Path(in_copy["ops"]).is_relative_to(scratch.root)
         assert scratch.foreign_modules(in_copy, project.folder) == []
-
-
-def test_an_installed_test_is_copied_and_the_rest_of_its_package_is_linked(tmp_path):
-    package = tmp_path / "site-packages/ops"
-    (package / "tests").mkdir(parents=True)
-    for name in ("__init__.py", "core.py", "tests/test_core.py"):
-        (package / name).write_text(name)
-    subject = Subject("ops.tests.test_core::test_it", tmp_path, pytest_args=("--pyargs",))
-    with as_working_files(subject, tmp_path, {"ops": str(package / "__init__.py")}) as there:
-        names = ["ops/core.py", "ops/tests/test_core.py"]
-        assert read_sources(there.cwd, there.cwd, names) == {names[1]: "tests/test_core.py"}
-        assert (there.cwd / names[0]).read_text() == "core.py"
