@@ -72,7 +72,10 @@ def size_bounds(checks: Sequence[Check], dtype: Dtype, is_noise: bool = False) -
 
     rtol, atol = (max(getattr(c, name) for c in checks) / HEADROOM for name in ("rtol_needed", "atol_needed"))
     if typical:
-        rtol = max(sized(rtol, by_margin, (ceiling - old.atol) / unit), 0 if is_noise else 2 * EPSILON[dtype])
+        rtol = max(
+            sized(rtol, by_margin, (ceiling - old.atol) / unit),
+            0 if is_noise else 2 * EPSILON[old.dtype or dtype],
+        )
         offer(rtol * unit, old.atol, rtol=rtol)
     if old.rtol and not is_noise:
         # Few elements were seen near zero, and the next one may err as much as those further from it.

@@ -63,7 +63,7 @@ def test_a_loop_s_row_changes():
 
 
 def test_a_changed_row_gives_the_test_a_new_id():
-    before = '@parametrize("kind,rtol,atol", [(f, 1e-6, 1e-6), (g, 1e-6, 6)])\ndef test_it(kind, rtol, atol): ...\n'
+    before = '@parametrize("f,r,a", [(f, 1e-6, 1e-6), (g, 1e-6, 6)])\ndef test_it(f, r, a): ...\n'
     after = before.replace("1e-6),", "5e-6),")
     assert renamed_test("t.py::test_it[2-f-1e-06-1e-06]", before, after) == "t.py::test_it[2-f-1e-06-5e-06]"
     assert renamed_test("t.py::test_it[named]", before, after) == "t.py::test_it[named]"
