@@ -65,7 +65,8 @@ def moved_limits(tracer: Tracer, fault: RoundingFault, place: Place) -> Iterator
     centre = statistics.median(beyond) if fault.is_noise else 0.0
     if fault.centre is not None and not varies:
         centre = min(sign * (fault.centre - check.limit), max(beyond))
-    deviation = max(max(beyond) - centre, 0 if fault.is_noise else EPSILON[fault.dtype] * abs(check.limit))
+    # A strict limit fails with no deviation at all.
+    deviation = max(beyond) - centre or EPSILON[check.dtype or fault.dtype] * (abs(check.limit) or 1)
     reach = (NOISE_HEADROOM if fault.is_noise else HEADROOM) * deviation
     if (distance := centre + reach) > 0:
         # A limit that the true value reaches is a hard one, which should stay in sight.
@@ -84,7 +85,7 @@ def wider_ranges(tracer: Tracer, fault: RoundingFault, place: Place) -> Iterator
     # Rounding past the end of a wide range, such as [0, 1], is measured from that end.
     is_hard = not fault.is_noise and worst < 1.01
     room = NOISE_HEADROOM if fault.is_noise else HEADROOM
-    reach = room * check.atol * max(worst - is_hard, EPSILON[fault.dtype])
+    reach = room * check.atol * (worst - is_hard or EPSILON[check.dtype or fault.dtype])
     distance = reach if is_hard else reach - check.atol
     crossed = {math.copysign(1, one.residual) for one in (check, *fault.measured) if one.failed}
     terms = [

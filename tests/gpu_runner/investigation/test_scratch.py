@@ -25,7 +25,7 @@ def test_no_source_is_read_from_outside_the_project(tmp_path):
     assert sorted(read_sources(project.folder, project.folder, names)) == ["conftest.py", "test_it.py"]
 
 
-@needs("git")
+@needs("git", "git")
 def test_the_copy_leaves_out_what_git_ignores_unless_it_is_tracked_or_was_loaded(tmp_path):
     project = Project(tmp_path, "")
     project.write(".gitignore", "data/\n*.log\n!kept.log\n/top.txt\ndocs/**/out\nmade/\n")
