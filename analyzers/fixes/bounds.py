@@ -41,13 +41,20 @@ def largest_relative_error(checks: Sequence[Check]) -> float:
 
 
 def headroom(errors: Iterable[float]) -> float:
-    """How far the largest error would grow over a hundred times the seeds, by Hill's estimate of the tail."""
+    """How far the largest error would grow over a hundred times the seeds."""
+    return min(max(HEADROOM, math.pow(100, min(_tail_power(errors), 1))), MOST_HEADROOM)
+
+
+def outgrows_any_bound(checks: Sequence[Check]) -> bool:
+    """As with nearly singular inputs, the largest error grows about as fast as the number of seeds."""
+    return _tail_power(_relative_errors(checks)) > 0.8
+
+
+def _tail_power(errors: Iterable[float]) -> float:
+    """Hill's estimate: the largest error grows as this power of the number of seeds."""
     ordered = sorted((error for error in errors if error > 0), reverse=True)
     count = min(max(10, len(ordered) // 20), len(ordered) // 3)
-    if count < 5:
-        return HEADROOM
-    power = statistics.fmean(math.log(error / ordered[count]) for error in ordered[:count])
-    return min(max(HEADROOM, math.pow(100, min(power, 1))), MOST_HEADROOM)
+    return statistics.fmean(math.log(one / ordered[count]) for one in ordered[:count]) if count >= 5 else 0
 
 
 def size_bounds(checks: Sequence[Check], dtype: Dtype, is_noise: bool = False) -> list[NewBound]:
@@ -73,27 +80,27 @@ def size_bounds(checks: Sequence[Check], dtype: Dtype, is_noise: bool = False) -
     rtol, atol = (max(getattr(c, name) for c in checks) / HEADROOM for name in ("rtol_needed", "atol_needed"))
     if typical:
         rtol = max(
-            sized(rtol, by_margin, (ceiling - old.atol) / unit),
+            sized(rtol, by_margin, min(ceiling - old.atol, widest) / unit),
             0 if is_noise else 2 * EPSILON[old.dtype or dtype],
         )
         offer(rtol * unit, old.atol, rtol=rtol)
     if old.rtol and not is_noise:
         # Few elements were seen near zero, and the next one may err as much as those further from it.
         atol = max(atol, min(_UNSEEN_NEAR_ZERO * atol, largest * unit))
-    atol = sized(atol, by_error, ceiling - old.rtol * typical)
+    atol = sized(atol, by_error, min(ceiling - old.rtol * typical, widest))
     offer(atol, old.rtol * typical, atol=atol)
     if typical:
-        each = sized(largest, by_error, ceiling / unit / 2)
+        each = sized(largest, by_error, min(ceiling / 2, widest) / unit)
         both = {"rtol": max(each, old.rtol), "atol": max(round_up(each * unit), old.atol)}
         offer(each * unit, both["atol"] + (both["rtol"] - each) * unit, **both)
     if max(margins) > 0:
         allowed = old.atol + old.rtol * typical or statistics.median(
             check.largest_error / check.margin for check in checks if check.margin
         )
-        factor = sized(max(1.0, *margins), by_margin, ceiling / (allowed or math.inf))
+        factor = sized(max(1.0, *margins), by_margin, min(ceiling, widest) / (allowed or math.inf))
         offer(allowed * factor or widest, 0, factor=factor)
     if typical and max(check.scale for check in checks) > 4 * typical:
-        share = sized(largest, by_error, ceiling / unit - old.rtol)
+        share = sized(largest, by_error, min(ceiling / unit - old.rtol, widest / unit))
         offer(share * unit, old.rtol * unit, of_largest=share)
     return sorted(bounds, key=lambda bound: not bound.sees)
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.labels import format_number
-from analyzers.fixes.bounds import largest_relative_error, size_bounds
+from analyzers.fixes.bounds import largest_relative_error, outgrows_any_bound, size_bounds
 from analyzers.fixes.context import check_node, is_test_code
 from analyzers.fixes.definitions import Place, Tracer, start_at
 from analyzers.fixes.faults import RoundingFault
@@ -32,7 +32,8 @@ def rounding_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Cand
     sources.line_length = fault.line_length or sources.line_length
     makers = [_bounds(sources, fault)]
     if fault.cause is Cause.PRECISION and fault.dtype != "float64":
-        makers.insert(0 if is_narrow_by_chance(sources, fault.check) else 1, _input_upgrades(sources, fault))
+        is_better = is_narrow_by_chance(sources, fault.check) or outgrows_any_bound(fault.measured)
+        makers.insert(0 if is_better else 1, _input_upgrades(sources, fault))
         makers.insert(0, _reference_upgrades(sources, fault))
     return _distinct(makers)
 

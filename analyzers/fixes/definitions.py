@@ -238,6 +238,10 @@ class Tracer:
 
     def _attribute(self, place: Place, name: str) -> Place | None:
         source = place.source
+        for function in self._functions(source, place.node)[-1:]:
+            earlier = [one for one in statements_in(function) if one.lineno < place.node.lineno]
+            if found := self._assigned(place, f"self.{name}", earlier):
+                return found if found != place else None
         own = [up.name for up in source.ancestors(place.node) if isinstance(up, ast.ClassDef)]
         classes = {node.name: node for node in source.statements if isinstance(node, ast.ClassDef)}
         for owner in filter(None, map(classes.get, self.scope(place.depth).classes or own)):

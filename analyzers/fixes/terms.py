@@ -41,6 +41,8 @@ class Term:
     default: str | None = None
     # New code that suits every dtype.
     for_any_dtype: str | None = None
+    # It is a multiple of the dtype's epsilon, and stays one.
+    by_epsilon: bool = False
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def scaled(tracer: Tracer, name: str, place: Place, old: float, new: float) -> T
         is_product = isinstance(at.node, ast.BinOp) and isinstance(at.node.op, ast.Mult | ast.Div)
         return f"{format_number(round_up(ratio, 1.1))} * {code if is_product else at.source.atom(at.node)}"
 
-    return Term(name, places, rewrite)
+    by_epsilon = any(_BY_EPSILON.search(at.source.code(at.node)) for at in places if not _is_written(at))
+    return Term(name, places, rewrite, by_epsilon=by_epsilon)
 
 
 def spelled(value: float, like: str = "") -> str:
@@ -119,7 +122,6 @@ def _settings(tracer: Tracer, fault: RoundingFault, term: Term) -> Iterator[Sett
         return
     home = places[-1]
     own = next((place for place in reversed(places) if not place.is_shared), home)
-    by_epsilon = any(_BY_EPSILON.search(p.source.code(p.node)) for p in places if not _is_written(p))
     for place in dict.fromkeys((home, own)):
         if (code := term.rewrite(place)) is None:
             continue
@@ -128,7 +130,7 @@ def _settings(tracer: Tracer, fault: RoundingFault, term: Term) -> Iterator[Sett
             cost = _IN_A_TABLE if place.is_picked and not place.missing else _OTHER_TESTS_TOO
         cost += _NEW_ARGUMENT * bool(place.missing)
         is_kept = Setting(term, place, code, cost).is_kept
-        if fault.by_dtype and not (fault.is_noise or place.is_picked or by_epsilon or is_kept):
+        if fault.by_dtype and not (fault.is_noise or place.is_picked or term.by_epsilon or is_kept):
             if term.for_any_dtype and place is places[0]:
                 yield Setting(term, place, term.for_any_dtype, cost)
             function = place.source.function_at(place.node.lineno)

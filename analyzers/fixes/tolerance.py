@@ -14,7 +14,7 @@ from analyzers.fixes.definitions import Place, Tracer
 from analyzers.fixes.faults import RoundingFault
 from analyzers.fixes.limits import limit_of
 from analyzers.fixes.sides import locate_sides
-from analyzers.fixes.source import Edit, callee, dotted, find, number
+from analyzers.fixes.source import Edit, callee, dotted, find, number, statements_in
 from analyzers.fixes.terms import Plan, Rewriter, Term, plans, scaled, spelled
 
 # For each check, the parameters after its two values; `*` as in a signature.
@@ -34,6 +34,7 @@ _ROLES = {
     "digits": re.compile(r"decimals?|places|significant"),
     "factor": re.compile(r"\w*(tol|tolerance|eps\d?|bound|limit|threshold|ulps?|max_err\w*)"),
 }
+_SETTING = re.compile(r"self\.(eps|precision|a?tol|tolerance)")
 # The bound at zero digits.
 _DIGIT_UNITS = {"places": 0.5, "significant": 10.0}
 _TOLERANT = {
@@ -104,6 +105,8 @@ class Widening:
             in_ulps = round(check.rtol / EPSILON[self.fault.dtype]) if "ulp" in keyword else None
             old = scope.callee_numbers.get(keyword) or in_ulps or check.limit or check.rtol or check.atol
             yield from self._single(keyword, self.tracer.keyword(self.place, call, keyword, position), old)
+        if not slots and dotted(call.func).startswith("self."):
+            yield from self._setting(call)
         # A bound that differs by parameter cannot be restated from one run.
         given = [argument(call, *slot) for slot in slots.values()]
         is_fixed = all(one is None or number(one) is not None for one in given)
@@ -175,6 +178,17 @@ class Widening:
             yield from self._plans([scaled(self.tracer, name, place, old, old * self.bound.factor)])
         elif self.bound.of_largest and name == "bound" and self.fault.check.atol:
             yield from self._plans([self._with_largest(name, place, old)])
+
+    def _setting(self, call: ast.Call) -> Iterator[Plan]:
+        """Some test classes take their tolerance from an attribute that the test sets, such as `self.eps`."""
+        function, bound = self.place.source.function_at(call.lineno), self.bound
+        earlier = [one for one in statements_in(function or call) if one.lineno < call.lineno]
+        for statement in reversed(earlier):
+            if isinstance(statement, ast.Assign) and _SETTING.fullmatch(dotted(statement.targets[0])):
+                place = replace(self.place, node=statement.value)
+                if bound.atol and not bound.rtol and isinstance(old := self.tracer.value(place), float):
+                    yield from self._plans([scaled(self.tracer, "atol", place, old, bound.atol)])
+                return
 
     def _digits(self, call: ast.Call, slot: Slot) -> Iterator[Plan]:
         check, (keyword, position) = self.fault.check, slot

@@ -35,7 +35,7 @@ _WIDER = {
 }  # fmt: skip
 # Not JAX, which turns float64 back into float32 unless the whole process says otherwise.
 _ARRAY_LIBRARIES = ("numpy", "torch", "cupy")
-_NOT_DATA = ("shape", "size", "ndim", "dtype", "device", "numel", "astype", "double")
+_NOT_DATA = ("shape", "size", "ndim", "dtype", "device", "numel", "dim", "astype", "double")
 _NAMES_A_DTYPE = re.compile(r"float\d\d|complex\d|single|double|half|\.dtype")
 
 
@@ -164,7 +164,9 @@ def _cast_inputs(source: Source, function: Function, scope: Scope) -> list[Edit]
     assigned: set[str] = set()
     for statement in statements_in(function):
         assigned |= written_by(statement) if not isinstance(statement, ast.Expr) else set()
-        if not isinstance(statement, ast.Assign) or names_in(statement.value) & set(scope.narrow):
+        if not isinstance(statement, ast.Assign) or any(
+            dotted(node) in scope.narrow and _is_data(source, node) for node in references(statement.value)
+        ):
             continue
         target, value = statement.targets[0], statement.value
         pairs = [(target, value)]
@@ -199,6 +201,13 @@ def _affixes(source: Source, library: str) -> tuple[str, str]:
 
 
 def _cast(source: Source, library: str, node: ast.expr) -> list[Edit]:
+    # A cast after `requires_grad_` would leave no leaf to hold the gradient.
+    while (
+        callee(node) in ("requires_grad_", "detach")
+        and isinstance(node, ast.Call)
+        and isinstance(node.func, ast.Attribute)
+    ):
+        node = node.func.value
     (before, after), (start, end) = _affixes(source, library), source.span(node)
     if library == "torch" and "requires_grad=True" in source.code(node):
         after += ".detach().requires_grad_()"

@@ -115,3 +115,8 @@ def test_a_tolerance_that_the_code_under_test_gets_too_stays():
 def test_a_bound_that_an_earlier_patch_raised_is_neither_compounded_nor_tightened(now, new):
     _, found = candidates(body(f"tol = {now}", CHECK), near_zero=True, scope={"numbers": {"tol": 1e-6}})
     assert f"tol = {new}\n" in found[0].texts["test_it.py"]
+
+
+def test_a_tolerance_that_the_test_sets_on_its_class_changes_there():
+    source = body("self.eps = 1e-6", "self.assertEqual(a, b)", head="def test_it(self):")
+    assert best(source, api="assertEqual", atol=0, size=9) == ["self.eps = 5e-6"]

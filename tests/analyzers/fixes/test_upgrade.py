@@ -156,3 +156,10 @@ def test_torch_inputs_and_modules_that_name_no_dtype_are_cast():
     assert inputs(source, scopes=narrow("model", "x", "y", library="torch")) == [
         ["model = torch.nn.Linear(4, 4).double()", "x = (torch.randn(4) * 2).double()"]
     ]
+
+
+def test_a_torch_leaf_stays_a_leaf_and_a_draw_that_only_takes_a_size_is_cast_too():
+    source = body("a = make().requires_grad_()", "b = torch.randn(a.size(0))", "assert_close(f(a, b), b)")
+    assert inputs(source, scopes=narrow("a", "b", library="torch")) == [
+        ["a = make().double().requires_grad_()", "b = torch.randn(a.size(0)).double()"]
+    ]
