@@ -11,7 +11,7 @@ from dataclasses import replace
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.labels import format_number
 from analyzers.fixes.bounds import largest_relative_error, outgrows_any_bound, size_bounds
-from analyzers.fixes.context import check_node, is_test_code
+from analyzers.fixes.context import check_node, from_the_test, is_test_code
 from analyzers.fixes.definitions import Place, Tracer, start_at
 from analyzers.fixes.faults import RoundingFault
 from analyzers.fixes.limits import lower_levels, moved_limits, wider_ranges
@@ -29,7 +29,7 @@ _MOST_BOUNDS = 5
 
 
 def rounding_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
-    sources.line_length = fault.line_length or sources.line_length
+    fault = _prepared(sources, fault)
     makers = [_bounds(sources, fault)]
     if fault.cause is Cause.PRECISION and fault.dtype != "float64":
         is_better = is_narrow_by_chance(sources, fault.check) or outgrows_any_bound(fault.measured)
@@ -40,8 +40,7 @@ def rounding_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Cand
 
 def noise_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
     """For sampling noise that more samples do not mend."""
-    sources.line_length = fault.line_length or sources.line_length
-    fault = replace(fault, cause=Cause.SAMPLING)
+    fault = replace(_prepared(sources, fault), cause=Cause.SAMPLING)
     advice = (
         "Lower the significance level to 1e-6, since a significance test fails as often as its level. To see"
         " the same bias as before, draw about five times the samples."
@@ -62,6 +61,11 @@ def check_places(sources: Sources, fault: RoundingFault) -> Iterator[Place]:
         source = sources.get(frame.file)
         if source and (node := check_node(source, fault.check, depth)):
             yield start_at(fault.check, source, depth, node)
+
+
+def _prepared(sources: Sources, fault: RoundingFault) -> RoundingFault:
+    sources.line_length = fault.line_length or sources.line_length
+    return replace(fault, check=from_the_test(fault.check))
 
 
 def _distinct(makers: Iterable[Iterable[Candidate]]) -> Iterator[Candidate]:

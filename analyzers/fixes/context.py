@@ -2,6 +2,7 @@
 
 import ast
 import re
+from dataclasses import replace
 
 from analyzers.causes.observations import Check
 from analyzers.causes.scopes import Scope
@@ -36,6 +37,12 @@ Part = tuple[Source, ast.stmt]
 def is_test_code(file: str, function: str) -> bool:
     """An assert inside the code under test is that code's own, and not ours to loosen."""
     return bool(_TEST_FILE.search(file) or _CHECK.search(function))
+
+
+def from_the_test(check: Check) -> Check:
+    """Without the frames of the decorators around the test."""
+    depths = [depth for depth, frame in enumerate(check.site) if frame.function.startswith("test")]
+    return replace(check, site=check.site[: depths[-1] + 1]) if depths else check
 
 
 def is_draw(call: ast.Call) -> bool:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from analyzers.causes.observations import Check
 from analyzers.fixes.calls import append, argument
-from analyzers.fixes.context import input_parts, is_test_code, names_in, references, written_by
+from analyzers.fixes.context import from_the_test, input_parts, is_test_code, names_in, references, written_by
 from analyzers.fixes.definitions import Place, Tracer, start_at
 from analyzers.fixes.patches import Texts
 from analyzers.fixes.sides import feeding, header
@@ -77,6 +77,7 @@ def factor_for(rate: float) -> int:
 
 def raise_counts(sources: Sources, check: Check, factor: int) -> Iterator[RaisedCount]:
     """The likeliest count first. One in a parameter row may rename the test: see `rows.renamed_test`."""
+    check = from_the_test(check)
     tracer, roots = Tracer(sources, check), list(_roots(sources, check))
     counts = sorted(_counts(tracer, roots), key=lambda count: (count.likelihood, count.value), reverse=True)
     yield from (one for count in counts if count.likelihood for one in _raised(count, factor))

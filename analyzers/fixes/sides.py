@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from analyzers.causes.observations import Check
-from analyzers.fixes.context import check_node, names_in, written_by
+from analyzers.fixes.context import check_node, from_the_test, names_in, written_by
 from analyzers.fixes.source import Function, Source, Sources, callee, covers, dotted, find, statements_in
 
 _REFERENCE = re.compile(
@@ -55,6 +55,7 @@ class Sides:
 
 def locate_sides(sources: Sources, check: Check) -> Sides | None:
     """Look outward from the check, past helpers that only pass their arguments on."""
+    check = from_the_test(check)
     for depth, frame in enumerate(check.site):
         source = sources.get(frame.file)
         function = source.function_at(frame.line) if source else None

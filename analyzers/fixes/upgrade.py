@@ -16,7 +16,7 @@ from analyzers.fixes.context import (
     written_by,
 )
 from analyzers.fixes.patches import Texts
-from analyzers.fixes.sides import Side, Sides
+from analyzers.fixes.sides import Sides
 from analyzers.fixes.source import (
     Edit,
     Function,
@@ -60,13 +60,10 @@ def upgrade_reference(sides: Sides, check: Check, dtype: str, by_dtype: bool) ->
     condition = dtype_condition(source, scope, dtype, None) if by_dtype else None
     options = [swaps]
     for nodes in filter(None, (passed, inputs)):
-        if condition and _can_rebind(sides, side, nodes):
-            lines = [f"\t{one}" for one in _assignments(source, scope, map(dotted, nodes))]
-            options.append(
-                [*swaps, source.insert_before(source.statement_of(nodes[0]), [f"if {condition}:", *lines])]
-            )
+        if condition:
+            options.append(swaps + _cast_under(condition, source, scope, nodes))
         # A cast to float64 would drop the imaginary part in a sibling's run.
-        elif not (by_dtype and "complex" in ast.unparse(sides.function).lower()):
+        if not (by_dtype and "complex" in ast.unparse(sides.function).lower()):
             options.append(swaps + [e for n in nodes for e in _cast(source, scope.narrow[dotted(n)], n)])
     for edits in filter(None, options):
         # torch's check refuses two dtypes, so round the finished reference once.
@@ -107,13 +104,15 @@ def is_narrow_by_chance(sources: Sources, check: Check) -> bool:
     return bool(naming) and not is_in_name and all(any(map(is_draw, find(one, ast.Call))) for one in naming)
 
 
-def _can_rebind(sides: Sides, side: Side, nodes: list[ast.expr]) -> bool:
-    """Whether only the reference reads these variables from here on."""
-    start, names = sides.source.statement_of(nodes[0]), set(map(dotted, nodes))
-    ours = {node for part in side.nodes for node in references(part)}
-    later = (node for node in references(sides.function) if node.lineno >= start.lineno and node not in ours)
-    repeats = any(isinstance(up, ast.For | ast.While) for up in sides.source.ancestors(start))
-    return not repeats and not names & set(map(dotted, later))
+def _cast_under(condition: str, source: Source, scope: Scope, nodes: list[ast.expr]) -> list[Edit]:
+    """Give the reference its own copies of these variables, which are wide for one dtype alone."""
+    copies = {dotted(node): f"reference_{dotted(node).rpartition('.')[2]}" for node in nodes}
+    casts = [line.partition(" = ")[2] for line in _assignments(source, scope, copies)]
+    wide, plain = (
+        [f"\t{a} = {b}" for a, b in zip(copies.values(), values, strict=True)] for values in (casts, copies)
+    )
+    branch = source.insert_before(source.statement_of(nodes[0]), [f"if {condition}:", *wide, "else:", *plain])
+    return [branch, *(source.replace(node, copies[dotted(node)]) for node in nodes)]
 
 
 def _texts(parts: list[Part], extra: dict[Source, list[Edit]]) -> Iterator[Texts]:

@@ -86,7 +86,13 @@ def test_a_reference_is_upgraded_for_the_failing_dtype_alone():
             assert_allclose(got, sum(x))  #!
     """
     found = references(source, True, scopes=narrow("x", dtypes={"dtype": ("str", "float32")}))
-    assert found[0] == ['if dtype == "float32":', 'x = x.astype("float64")']
+    assert found[0] == [
+        'if dtype == "float32":',
+        'reference_x = x.astype("float64")',
+        "else:",
+        "reference_x = x",
+        "assert_allclose(got, sum(reference_x))",
+    ]
 
 
 def test_jax_values_are_upgraded_only_for_a_reference_in_numpy():
