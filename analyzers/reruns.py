@@ -56,7 +56,7 @@ class RerunResult:
     replay_options: tuple[str, ...] = ()
     # `seconds` less the start-up, for estimates of the time left.
     trial_seconds: float = 0.0
-    # True where a seed from a streak of failures passed alone, so that the rate may not be one run's.
+    # True where the trials disturbed each other, and there was no time to isolate them.
     carried_over: bool = False
     # Names the plugin or hook that kept the trials off the fast paths.
     speed_hint: str | None = None
@@ -70,6 +70,12 @@ class RerunResult:
     retried_by: str | None = None
     # True where each trial had a process of its own.
     isolated: bool = False
+    # What grew with each trial in one process, such as "open file descriptors". It may be harmless.
+    leaks: tuple[str, ...] = ()
+    # True where only a worker's first trial drew the data that each pytest run would draw anew.
+    cached_draws: bool = False
+    # In how many trials a process that the test forked failed, whatever the trial's verdict.
+    child_failures: int = 0
 
     @property
     def seeds_tried(self) -> int:
@@ -115,6 +121,9 @@ class RerunResult:
             seeded_by_date=self.seeded_by_date or later.seeded_by_date,
             retried_by=self.retried_by or later.retried_by,
             isolated=all(part.isolated for part in ran),
+            leaks=self.leaks or later.leaks,
+            cached_draws=self.cached_draws or later.cached_draws,
+            child_failures=self.child_failures + later.child_failures,
         )
 
 

@@ -26,6 +26,10 @@ def as_json(result: RerunResult) -> dict[str, Any]:
         "seconds": round(result.seconds, 3),
         "partial": result.partial,
         "pinned": result.pinned,
+        "seeded_by_date": result.seeded_by_date,
+        "retried_by": result.retried_by,
+        "isolated": result.isolated,
+        "child_failures": result.child_failures,
         "groups": [
             {
                 "kind": group.diagnosis.kind,
@@ -121,7 +125,7 @@ def _show_group(group: FailureGroup) -> None:
 def _meaning(result: RerunResult) -> str:
     """What the rate costs, or what a clean run leaves open."""
     low, high = result.interval
-    if result.carried_over:
+    if result.carried_over or (result.child_failures and not result.failures):
         return ""
     if result.failures == result.seeds_tried and result.pinned:
         return "It failed every time, on these same inputs."
@@ -145,6 +149,12 @@ def _cost(result: RerunResult) -> str:
     red = result.failures / result.seeds_tried
     if result.drawn_once:
         return "This rate is for one draw of the shared data. CI draws it anew, so its rate may differ."
+    if result.retried_by:
+        return (
+            f"One attempt fails {format_percent(red)} of the time. CI turns red only if the retries fail too."
+        )
+    if result.seeded_by_date and result.unpinned:
+        return f"The seed changes daily, so this test alone turns CI red on {_one_in(red)} days."
     if result.unpinned:
         return (
             "CI keeps the pin, so this is not its rate. The chance that a change to the random stream, such "

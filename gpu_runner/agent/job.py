@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from analyzers.errors import InputError
@@ -18,7 +19,7 @@ from gpu_runner.devices.run import rerun
 from gpu_runner.protocol import Job, Outcome, Source
 from gpu_runner.trials.command_worker import split_command
 from gpu_runner.trials.errors import CannotCollect, NoSuchTest
-from gpu_runner.trials.leaks import with_leak_check
+from gpu_runner.trials.leaks import rerun_undisturbed, with_leak_check
 from gpu_runner.trials.steps import LOG_CHARACTERS
 from gpu_runner.trials.subject import Subject
 from gpu_runner.workspace.errors import JobProblem
@@ -120,14 +121,14 @@ class JobRun:
 
         self._stage("running trials")
         options: dict[str, Any] = {"budget": budget, "on_progress": checkpoint}
-        if address := self._host.cluster:
+        workers = self._workers or default_workers()
+        run = partial(rerun, jobs=workers, tune=not self._workers)
+        subject = replace(subject, isolate=bool(earlier and earlier.isolated))
+        if (address := self._host.cluster) and not subject.isolate:
             result = rerun_job(address, self._host, subject, seeds, jobs=self._workers or 1, **options)
-        else:
-            workers = self._workers or default_workers()
-            result = with_replay(
-                subject, rerun(subject, seeds, jobs=workers, tune=not self._workers, **options)
-            )
-        return record(with_leak_check(subject, result))
+            options["budget"] = budget and budget - result.seconds
+            return record(with_leak_check(subject, result, run=run, **options))
+        return record(with_replay(subject, rerun_undisturbed(run, subject, seeds, **options)))
 
     def _investigate(self, subject: Subject, workspace: Workspace) -> RerunResult:
         # Late, since scipy and libcst would cost every rerun a second.

@@ -7,27 +7,42 @@ import contextlib
 import os
 import signal
 import sys
+import threading
 import traceback
 import warnings
 from collections.abc import Callable
 
 # By name, since a test's module may replace these in theirs.
 from os import _exit, fork
+from typing import NoReturn
 
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
+# No test waits on these: a disarmed plugin's server, and the allocator that pyarrow brings to pandas.
+IDLE_THREAD_OWNERS = ("pytest_rerunfailures",)
+IDLE_THREADS = (b"jemalloc_bg_thd",)
 GPU_DEVICES = ("/dev/nvidia", "/dev/dxg", "/dev/kfd")
 
 
 def can_fork() -> bool:
     """A fork has one thread and no GPU context, and would wait for ever on those that it lacks."""
     try:
-        if len(os.listdir("/proc/self/task")) > 1:
+        if any(map(_would_be_missed, os.listdir("/proc/self/task"))):
             return False
         files = [os.path.realpath(f"/proc/self/fd/{number}") for number in os.listdir("/proc/self/fd")]
     except OSError:
         return False
     return not any(file.startswith(GPU_DEVICES) for file in files)
+
+
+def _would_be_missed(task: str) -> bool:
+    for thread in threading.enumerate():
+        if str(thread.native_id) == task:
+            owner = str(getattr(getattr(thread, "_target", None), "__module__", "")).partition(".")[0]
+            return thread is not threading.current_thread() and owner not in IDLE_THREAD_OWNERS
+    with open(f"/proc/self/task/{task}/comm", "rb") as name:
+        # A fork's own thread has a new id, which `threading` may not have learnt.
+        return task != str(threading.get_native_id()) and name.read().strip() not in IDLE_THREADS
 
 
 def start_fork(work: Callable[[], object]) -> int:
@@ -52,6 +67,16 @@ def start_fork(work: Callable[[], object]) -> int:
     finally:
         _flush()
         _exit(status)
+
+
+def end_like(status: int) -> NoReturn:
+    """End as a fork did, given its status from `os.waitpid`."""
+    code = os.waitstatus_to_exitcode(status)
+    if code < 0:
+        with contextlib.suppress(OSError, ValueError):
+            signal.signal(-code, signal.SIG_DFL)
+        os.kill(os.getpid(), -code)
+    _exit(code)
 
 
 def end_with_parent() -> None:

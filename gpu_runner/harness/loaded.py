@@ -7,12 +7,40 @@ import platform
 import re
 import sys
 import sysconfig
+from collections.abc import Collection
 from importlib.machinery import EXTENSION_SUFFIXES
+from types import ModuleType
 
 from .on_gpu import mapped_files
 
 LIBRARIES = ("numpy", "scipy", "sklearn", "torch", "cupy", "jax", "tensorflow", "mxnet", "numba", "triton")
 MAX_MODULES = 2000
+# Read now: the first call to sysconfig imports a module, so inside an import hook it would call itself.
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
+_HARNESS = os.path.dirname(__file__) + os.sep
+
+
+def is_installed(file: str) -> bool:
+    return "-packages" in file or file.startswith(_STANDARD_LIBRARY)
+
+
+def file_of(module: object) -> str:
+    file = namespace_of(module).get("__file__")
+    return file if isinstance(file, str) else ""
+
+
+def project_modules(also: Collection[ModuleType] = ()) -> list[ModuleType]:
+    """Those in Python that are not installed, in the order in which they finished loading."""
+
+    def is_own(file: str) -> bool:
+        return (
+            os.path.isabs(file)
+            and file.endswith(".py")
+            and not (is_installed(file) or file.startswith(_HARNESS))
+        )
+
+    modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
+    return list(dict.fromkeys(module for module in modules if module in also or is_own(file_of(module))))
 
 
 def module_origins() -> dict[str, str]:
@@ -21,13 +49,12 @@ def module_origins() -> dict[str, str]:
     Those are compiled extensions, and files outside their package's folder.
     """
     # Attributes are read from the dictionary, since a lazy module would load on any other access.
-    files = {name: _namespace(module).get("__file__") for name, module in list(sys.modules.items())}
+    files = {name: namespace_of(module).get("__file__") for name, module in list(sys.modules.items())}
     origins = {}
-    library = sysconfig.get_path("stdlib") + os.sep
     for name, file in files.items():
         if not isinstance(file, str) or name.startswith(("_numflake_harness", "__main__", "__mp_main__")):
             continue
-        if file.startswith(library) and "-packages" not in file:
+        if file.startswith(_STANDARD_LIBRARY) and "-packages" not in file:
             continue
         top = name.partition(".")[0]
         home = files.get(top)
@@ -47,13 +74,13 @@ def _shared_libraries() -> dict[str, str]:
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for name in ("pytest", *LIBRARIES):
-        version = _namespace(sys.modules.get(name)).get("__version__")
+        version = namespace_of(sys.modules.get(name)).get("__version__")
         if version is not None:
             found[name] = str(version)[:100]
     return found
 
 
-def _namespace(module: object) -> dict[str, object]:
+def namespace_of(module: object) -> dict[str, object]:
     try:
         namespace: dict[str, object] = object.__getattribute__(module, "__dict__")
     except AttributeError:

@@ -11,6 +11,7 @@ import pytest
 
 from .channel import Channel, clip
 from .overlay import Overlay
+from .preloading import Preloader
 from .probes import Probe, create_probes
 from .running.reimport import Reimporter
 from .running.trials import Trials
@@ -35,6 +36,7 @@ class Runs:
         self.seeder = seeder
         self.overlay = overlay
         self.early_probes = early_probes
+        self.preloader = Preloader(overlay.scratch, getattr(getattr(item, "module", None), "__name__", ""))
         seeder.end_watch()
         self.rewind = seeder.checkpoint()
         self.import_draws = import_draws if import_draws and can_reach_drawn_data(item) else []
@@ -55,7 +57,7 @@ class Runs:
             except BadHook as error:
                 channel.send("refused", reason="bad_hook", detail=clip(str(error)))
                 return False
-            trials = Trials(channel, self.seeder, self.overlay, plan)
+            trials = Trials(channel, self.seeder, self.overlay, self.preloader, plan)
             return trials.serve(item, self.earlier, self.import_draws, lambda: self._probes(plan, undo))
 
     def _probes(self, plan: dict[str, Any], undo: contextlib.ExitStack) -> dict[str, Probe]:

@@ -9,33 +9,29 @@ import select
 import signal
 import socket
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from .channel import ABORT, ENDED, FORKS, KILL, REPLY, RUN, Channel
 from .forking import adopt_orphans, can_fork, start_fork
+from .runs import Runs
 
 WAIT_SECONDS = 0.005
 # A run's plan, and the three of its channel.
 RUN_DESCRIPTORS = 4
 
-# Returns whether the process is fit for another run.
-Run = Callable[[dict[str, Any], Channel], bool]
 
-
-def serve(plan: dict[str, Any], channel: Channel, run: Run) -> None:
+def serve(plan: dict[str, Any], channel: Channel, runs: Runs) -> None:
     """The first run came with the process. The rest come over its control socket, until that closes."""
     control = socket.socket(fileno=plan["control"])
     control.setblocking(True)
-    # JAX keeps what it has compiled, which is most of a short run's time.
-    forks = "jax" not in sys.modules and can_fork()
-    if forks:
-        adopt_orphans()
-        control.sendall(REPLY.pack(FORKS, 0))
+    forks = True
     while True:
+        runs.preloader.load()
+        # JAX keeps what it has compiled, which is most of a short run's time.
+        forks = forks and "jax" not in sys.modules and can_fork()
         if forks:
-            status = _run_in_fork(control, plan, channel, run)
-        elif run(plan, channel):
+            status = _run_in_fork(control, plan, channel, runs)
+        elif runs.run(plan, channel):
             status = 0
             channel.close()
         else:
@@ -57,12 +53,15 @@ def _next_run(control: socket.socket) -> list[int]:
             return descriptors
 
 
-def _run_in_fork(control: socket.socket, plan: dict[str, Any], channel: Channel, run: Run) -> int:
+def _run_in_fork(control: socket.socket, plan: dict[str, Any], channel: Channel, runs: Runs) -> int:
     def work() -> None:
         control.close()
         os.setpgid(0, 0)
-        run(plan, channel)
+        with runs.preloader.noting():
+            runs.run(plan, channel)
 
+    adopt_orphans()
+    control.sendall(REPLY.pack(FORKS, 0))
     pid = start_fork(work)
     with contextlib.suppress(OSError):
         # Here too, so that the group is there before any order to end it.

@@ -12,6 +12,7 @@ from . import rivals
 from .channel import Channel, clip
 from .imports import when_imported
 from .overlay import Overlay
+from .preloading import Preloader
 from .probes import Probe, create_probes
 from .running.trials import Trials
 from .runs import Runs
@@ -122,7 +123,7 @@ class Takeover:
             first = [other for name in earlier for other in _named(session.items, name) if other is not item]
             runs = Runs(item, first, self.seeder, self.overlay, self.probes, self.import_draws)
             if "control" in self.plan:
-                serve(self.plan, self.channel, runs.run)
+                serve(self.plan, self.channel, runs)
             else:
                 runs.run(self.plan, self.channel)
         elif matches:
@@ -130,7 +131,9 @@ class Takeover:
             more = f" and {len(matches) - NAMES_SHOWN} more" if len(matches) > NAMES_SHOWN else ""
             self.channel.send("refused", reason="ambiguous", detail=clip(names + more))
         elif self.skips:
-            trials = Trials(self.channel, self.seeder, self.overlay, self.plan)
+            trials = Trials(
+                self.channel, self.seeder, self.overlay, Preloader(self.plan["scratch"], ""), self.plan
+            )
             trials.serve_skips(self.skips[0].partition(": ")[2])
         else:
             self.channel.send("refused", reason="deselected" if self.deselected else "no_such_test")

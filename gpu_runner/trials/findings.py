@@ -28,6 +28,11 @@ class Findings:
     overlaid: set[str] = field(default_factory=set)
     # Whether a server has declined the run.
     declined: bool = False
+    retried_by: str | None = None
+    leaks: tuple[str, ...] = ()
+    child_failures: int = 0
+    child_error: str = ""
+    seeded_by_date: bool = False
     _watched: dict[int, Draws] = field(default_factory=dict)
 
     def watch(self, draws: Draws) -> None:
@@ -52,8 +57,32 @@ class Findings:
     def drawn_once(self) -> bool:
         return any(draws.unseeded_once for draws in self._watched.values())
 
+    @property
+    def clock_pins(self) -> frozenset[str] | None:
+        """Those that every watched trial had. None if no trial was watched."""
+        each = [frozenset(draws.clock_pins) for draws in self._watched.values()]
+        return frozenset.intersection(*each) if each else None
+
+    def caches_draws(self, result: RerunResult) -> bool:
+        """Whether only a worker's first trial drew."""
+        # A trial may fail before it draws.
+        cut_short = result.failing_seeds if 0 < result.failures < result.trials else ()
+        idle = sum(not watched.draws and seed not in cut_short for seed, watched in self._watched.items())
+        return any(self._draws()) and idle > max(1, len(self._watched) / 2) and not self._project_seeds
+
     def warnings(self, result: RerunResult) -> tuple[str, ...]:
         warnings = list(self._about_inputs(result)) if result.trials else []
+        if self.retried_by:
+            warnings.append(
+                f"The test is retried by {self.retried_by}, which hides most failures from CI. "
+                "Each trial here is one attempt."
+            )
+        if self.child_failures:
+            warnings.append(
+                f"In {self.child_failures:,} of {result.seeds_tried:,} trials, a process that the test "
+                f"forked failed ({printable(self.child_error)}). As under pytest, that fails a trial "
+                "only if the test checks the child's exit status."
+            )
         if result.skipped and not result.trials:
             warnings.append(f"Every seed was skipped: {printable(result.skip_reason or 'no reason given')}")
         if self.error:
@@ -112,13 +141,15 @@ class Findings:
         fixed, varying = self._draws()
         way_out = "--unpin cannot reach it" if subject.unpin else "--unpin varies it"
         intermittent = 0 < result.failures < result.trials
-        # A trial may fail before it draws.
-        cut_short = result.failing_seeds if intermittent else ()
-        idle = sum(not watched.draws and seed not in cut_short for seed, watched in self._watched.items())
-        if (fixed or varying) and idle > max(1, len(self._watched) / 2) and not self._project_seeds:
+        if self.caches_draws(result):
             yield (
                 "Only a worker's first trial drew random data, which it seems to have cached. The later ones "
                 f"then saw the same inputs, {PROVES_NOTHING}."
+            )
+        elif self.seeded_by_date and fixed:
+            yield (
+                f"The seed{_at(fixed)} follows the date, so it changes daily. Every trial had today's, "
+                f"{PROVES_NOTHING}; --unpin tries other days' seeds."
             )
         elif self.pinned:
             why = (
@@ -152,6 +183,8 @@ class Findings:
                 f"Each trial's seed replaced the global seed pinned at {replaced[0]}. Under pytest that pin "
                 "holds, so the count is for other inputs than CI's."
             )
+        if self.seeded_by_date and not fixed:
+            yield "A seed follows the date, so CI's inputs change daily."
         if self.unpinned and result.trials >= ENOUGH_TO_SAY_ALL and result.rate >= RELIES_ON_ITS_DATA:
             yield (
                 "Nearly every trial fails with its pins lifted. If the test passes as written, it relies on "

@@ -11,7 +11,7 @@ from typing import Any
 
 from analyzers.errors import InputError
 from analyzers.words import printable
-from gpu_runner.harness.channel import BOARD_BYTES, FINISHED, PREPARING, STOP
+from gpu_runner.harness.channel import BOARD_BYTES, COUNTERS_BYTES, FAILED_IN_CHILD, FINISHED, PREPARING, STOP
 from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, NoSuchTest, not_found
 from gpu_runner.trials.harness_process import HarnessProcess
 from gpu_runner.trials.messages import MESSAGE, Message, Refused
@@ -78,9 +78,17 @@ class Guest:
 
     def counters(self) -> tuple[int, int]:
         """FINISHED and PREPARING, as the guest has them now."""
-        board = os.pread(self._board.fileno(), BOARD_BYTES, 0).ljust(BOARD_BYTES, b"\0")
-        values = [value for (value,) in COUNTER.iter_unpack(board)]
+        values, _ = self._read_board()
         return values[FINISHED], values[PREPARING]
+
+    def child_failures(self) -> tuple[int, str]:
+        """In how many trials a forked child failed, and the first one's error."""
+        values, text = self._read_board()
+        return values[FAILED_IN_CHILD], text.rstrip(b"\0").decode(errors="replace")
+
+    def _read_board(self) -> tuple[list[int], bytes]:
+        board = os.pread(self._board.fileno(), BOARD_BYTES, 0).ljust(BOARD_BYTES, b"\0")
+        return [value for (value,) in COUNTER.iter_unpack(board[:COUNTERS_BYTES])], board[COUNTERS_BYTES:]
 
     def send(self, position: int, seeds: Sequence[int]) -> None:
         line = json.dumps([position, list(seeds)], separators=(",", ":")).encode() + b"\n"

@@ -17,6 +17,7 @@ def full_plan(subject: Subject, plan: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "pytest_args": subject.pytest_args,
         "unpin": subject.unpin,
+        "isolate": subject.isolate,
         "seed_env": subject.seed_env,
         "seed_hook": subject.seed_hook,
         "overlay": dict(subject.overlay),

@@ -52,6 +52,20 @@ def tests_before(subject: Subject) -> list[str]:
     return [f"{place}::{other}" for other in names[: names.index(name)]] if name in names else []
 
 
+def renamed_by_overlay(subject: Subject) -> str | None:
+    """An overlay that edits a parameter may change the test's id, but not its place among its function's."""
+    function, bracket, parameters = subject.test.partition("[")
+    if not (subject.overlay and bracket):
+        return None
+    before, after = (
+        [test.node_id.partition("[")[2] for test in _collect(each, [function])[0]]
+        for each in (replace(subject, overlay={}), subject)
+    )
+    if parameters not in before or parameters in after or len(before) != len(after):
+        return None
+    return f"{function}[{after[before.index(parameters)]}"
+
+
 def _search(subject: Subject, cases: Sequence[CaseName]) -> tuple[list[list[str]], InputError | None]:
     """Collecting a large suite takes minutes, so the files that the names suggest are tried first."""
     guesses = [_guess_target(subject, case) for case in cases]

@@ -76,10 +76,24 @@ class Draws(_Message):
     kind: Literal["draws"]
     seed: int
     draws: list[Draw] = Field(max_length=MAX_DRAWS)
+    # Digests of the seeds, so far in the worker, that may have been computed from the clock.
+    clock_pins: list[Name] = Field(max_length=MAX_DRAWS)
     at_import: bool
     in_fixtures: list[Name] = Field(max_length=MAX_NAMES)
     # Whether some of that shared data was unseeded, and so would differ between pytest runs.
     unseeded_once: bool
+
+
+class Retried(_Message):
+    kind: Literal["retried"]
+    by: Name
+
+
+class Leaks(_Message):
+    """What grew with each of the worker's first trials."""
+
+    kind: Literal["leaks"]
+    names: list[Name] = Field(max_length=MAX_NAMES)
 
 
 class Obstacle(_Message):
@@ -119,5 +133,18 @@ class Listed(_Message):
     tests: list[ListedTest]
 
 
-Message = Signal | Refused | Verdict | Broken | LateError | Draws | Slowed | Loaded | ProbeReport | Listed
+Message = (
+    Signal
+    | Refused
+    | Verdict
+    | Broken
+    | LateError
+    | Draws
+    | Retried
+    | Leaks
+    | Slowed
+    | Loaded
+    | ProbeReport
+    | Listed
+)
 MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])

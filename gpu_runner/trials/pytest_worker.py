@@ -98,6 +98,9 @@ class PytestWorker:
 
     def close(self) -> None:
         self.ledger.give_back(self.batch)
+        count, error = self.guest.child_failures()
+        self.findings.child_failures += min(count, self.position)
+        self.findings.child_error = self.findings.child_error or error
         self.guest.close()
         if self.ruined and self.server and not self.server.untouched:
             self.server.shut_down()
@@ -143,6 +146,10 @@ class PytestWorker:
                 self.dismiss()
             case messages.Draws():
                 self.findings.watch(message)
+            case messages.Retried():
+                self.findings.retried_by = printable(message.by)
+            case messages.Leaks():
+                self.findings.leaks = tuple(map(printable, message.names))
             case messages.Slowed():
                 self.findings.obstacles = message.obstacles
             case messages.Loaded():
@@ -152,7 +159,8 @@ class PytestWorker:
                 )
                 self.findings.overlaid |= self.subject.overlay.keys() & message.overlaid
             case messages.ProbeReport() if message.name in self.unreported:
-                self.unreported.remove(message.name)
+                if not self.subject.isolate:
+                    self.unreported.remove(message.name)
                 if self.on_probe_report:
                     self.on_probe_report(message.name, message.data)
             case messages.LateError():

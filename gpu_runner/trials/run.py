@@ -1,17 +1,22 @@
 """Run one test once for each seed."""
 
+import contextlib
 import math
 import re
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from analyzers.errors import InputError
 from analyzers.reruns import RerunResult
+from gpu_runner.trials import dates
+from gpu_runner.trials.errors import NoSuchTest
 from gpu_runner.trials.findings import Findings
 from gpu_runner.trials.ledger import Ledger
+from gpu_runner.trials.locate import renamed_by_overlay
 from gpu_runner.trials.pool import Pool, Worker
 from gpu_runner.trials.pytest_worker import PytestWorker
 from gpu_runner.trials.session import Session
@@ -20,6 +25,8 @@ from gpu_runner.trials.trial import Trial
 from gpu_runner.trials.variables import worker_variables
 
 PROGRESS_SECONDS = 0.2
+# For a trial on another day, beyond three times what the run's start and one trial took.
+DATE_CHECK_SECONDS = 10
 
 
 def rerun(
@@ -83,8 +90,43 @@ def rerun(
             on_progress(_result(ledger, findings, time.monotonic() - began))
             last_progress = time.monotonic()
 
-    Pool(ledger, min(jobs, len(seeds)), start_worker).run(should_stop, report_progress)
+    def run_pool() -> None:
+        Pool(ledger, min(jobs, len(seeds)), start_worker).run(should_stop, report_progress)
+
+    try:
+        run_pool()
+    except NoSuchTest:
+        if not (renamed := renamed_by_overlay(subject)):
+            raise
+        plan["targets"], session = [*run_first, renamed], None
+        run_pool()
+    if pins := findings.clock_pins:
+        assert ledger.began
+        one_trial = ledger.began - began + (time.monotonic() - ledger.began) / max(ledger.counted, 1)
+        found = session.seeded_by_date if session else None
+        if found is None:
+            seconds = 3 * one_trial + DATE_CHECK_SECONDS
+            found = dates.follows_date(pins, partial(_pins_after, subject, seeds[0], seconds))
+        findings.seeded_by_date = found
+        if session:
+            session.seeded_by_date = found
     return _result(ledger, findings, time.monotonic() - began)
+
+
+def _pins_after(subject: Subject, seed: int, seconds: float, shift: int) -> frozenset[str] | None:
+    ledger, findings, deadline = Ledger([seed], None), Findings(subject), time.monotonic() + seconds
+    plan = {
+        "task": "run",
+        "targets": [subject.test],
+        "probes": {dates.PROBE: {"seconds": shift}},
+        "fast": False,
+    }
+    pool = Pool(
+        ledger, 1, lambda _: PytestWorker(ledger, findings, plan, None, worker_variables(subject, 1), None, 0)
+    )
+    with contextlib.suppress(InputError):
+        pool.run(lambda: bool(findings.error) or time.monotonic() > deadline, lambda: None)
+    return findings.clock_pins
 
 
 def check_request(subject: Subject, seeds: Sequence[int], budget: float | None) -> None:
@@ -123,6 +165,11 @@ def _result(ledger: Ledger, findings: Findings, seconds: float) -> RerunResult:
         pinned=findings.pinned,
         has_pins=findings.has_pins,
         overlaid=tuple(sorted(findings.overlaid)),
+        seeded_by_date=findings.seeded_by_date,
+        retried_by=findings.retried_by,
+        isolated=subject.isolate,
+        leaks=findings.leaks,
+        child_failures=findings.child_failures,
         unpinned=findings.unpinned,
         drawn_once=findings.drawn_once,
         module_origins=findings.module_origins,
@@ -132,7 +179,8 @@ def _result(ledger: Ledger, findings: Findings, seconds: float) -> RerunResult:
         speed_hint=findings.speed_hint,
         replay_options=_replay_options(subject),
     )
-    return replace(result, warnings=findings.warnings(result))
+    cached_draws = findings.caches_draws(result) and (subject.unpin or not findings.has_pins)
+    return replace(result, warnings=findings.warnings(result), cached_draws=cached_draws)
 
 
 def _replay_options(subject: Subject) -> tuple[str, ...]:

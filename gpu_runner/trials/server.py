@@ -25,7 +25,9 @@ class Server:
         self.subject = subject
         self.env = env
         self._process: HarnessProcess | None = None
-        self._forks = self._hung_up = False
+        # Whether the latest run was a fork's. Once one has been served in place, no later one is.
+        self._forks = False
+        self._hung_up = False
         self._status: int | None = None
 
     @property
@@ -36,11 +38,11 @@ class Server:
     def start(self, subject: Subject, plan: Mapping[str, Any], descriptors: Sequence[int]) -> "Server":
         if self._process and not self._order_run(full_plan(subject, plan), descriptors):
             self.shut_down()
-        self._status = None
+        self._status, self._forks = None, False
         if self._process is None:
             self._control, far_end = socket.socketpair()
             self._control.setblocking(False)
-            self._forks = self._hung_up = False
+            self._hung_up = False
             first = {**plan, "control": far_end.fileno(), "first_overlay": dict(self.subject.overlay)}
             with far_end, contextlib.ExitStack() as on_error:
                 on_error.callback(self._control.close)

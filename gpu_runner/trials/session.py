@@ -26,6 +26,8 @@ class Session:
         self._main: Server | None = None
         # For the latest overlay that the main one declined.
         self._spare: Server | None = None
+        # Found once, since it takes a process or two.
+        self.seeded_by_date: bool | None = None
 
     def __enter__(self) -> "Session":
         return self

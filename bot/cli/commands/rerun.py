@@ -126,11 +126,10 @@ def _run(subject: Subject, seeds: range, ray: str | None, **options: Any) -> Rer
 
         return rerun_working_copy(ray, subject, seeds, **options)
     from gpu_runner.devices import replay, run
-    from gpu_runner.trials.leaks import with_leak_check
+    from gpu_runner.trials.leaks import rerun_undisturbed
 
-    stop, budget = options["stop"], options["budget"]
-    result = replay.with_replay(subject, run.rerun(subject, seeds, **options), stop)
-    return with_leak_check(subject, result, stop, budget and budget - result.seconds)
+    result = rerun_undisturbed(run.rerun, subject, seeds, **options)
+    return replay.with_replay(subject, result, options["stop"])
 
 
 def _with_node_id(subject: Subject) -> Subject:

@@ -42,7 +42,7 @@ class Probe:
         """
 
     def finish(self) -> Any:
-        """Called when the worker ends in good order. Return JSON to send, or None."""
+        """Called when the worker, or a trial's own fork, ends in good order. Return JSON to send, or None."""
 
     def close(self) -> None:
         """Called at the end of every run. Undo every change, since the process may serve another."""

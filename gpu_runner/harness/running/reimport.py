@@ -8,9 +8,12 @@ from typing import Any
 
 import pytest
 
+from .redrawing import Redrawer
+
 
 class Reimporter:
-    def __init__(self, item: Any) -> None:
+    def __init__(self, item: Any, redrawer: Redrawer | None = None) -> None:
+        self.redrawer = redrawer
         chain = item.listchain()
         self.module = item.getparent(pytest.Module)
         self.names = [
@@ -35,22 +38,20 @@ class Reimporter:
         sys.pycache_prefix, sys.dont_write_bytecode = self.bytecode, False
         old.config.pluginmanager.register(self)
         try:
+            if self.redrawer:
+                self.redrawer.redraw()
             for _ in self.names:
                 nodes = [child for node in nodes for child in node.collect()]
         finally:
             old.config.pluginmanager.unregister(self)
             sys.pycache_prefix, sys.dont_write_bytecode = settings
-        item: pytest.Item = next(
-            (node for node in nodes if node.name == self.name),
-            next(
-                node
-                for node in nodes
-                if getattr(getattr(node, "callspec", None), "indices", None) == self.place
-            ),
-        )
+        placed = [n for n in nodes if getattr(getattr(n, "callspec", None), "indices", None) == self.place]
+        item: pytest.Item = next((node for node in nodes if node.name == self.name), None) or placed[0]
         # Collection hooks do not run again, so the marks that they added are carried over.
         item.own_markers[:] = self.marks
         return item
 
     def undo(self) -> None:
+        if self.redrawer:
+            self.redrawer.undo()
         sys.modules[self.module.obj.__name__] = self.module.obj

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import os
 import traceback
 from collections.abc import Callable
 
@@ -18,15 +17,23 @@ from _pytest.skipping import evaluate_skip_marks
 
 from .. import loaded
 from ..channel import FINISHED, MAX_NAMES, STOP, Channel, clip
+from ..forking import can_fork
 from ..overlay import Overlay
+from ..preloading import Preloader
 from ..probes import Probe
+from ..seeding.clock_pins import project_reads_clock
 from ..seeding.for_random import Dormancy
 from ..seeding.seeder import Seeder
 from ..seeding.watch import Draw, any_unseeded
+from . import children
+from .attempts import OneAttempt
 from .fast import STRETCH_SECONDS, FastPath, NeedsPlainPath
 from .freshness import FreshItem, drop_leftovers
+from .growth import Growth
+from .isolating import run_in_fork
 from .obstacles import needs_plain_path, obstacles, raised_by_a_plugin
 from .plain import PlainPath, silence_terminal
+from .redrawing import Redrawer
 from .reimport import Reimporter
 from .reporter import MAX_REASON, Reporter
 from .surroundings import Surroundings
@@ -44,12 +51,20 @@ class Halt(Exception):
 
 
 class Trials:
-    def __init__(self, channel: Channel, seeder: Seeder, overlay: Overlay, plan: dict[str, Any]) -> None:
+    def __init__(
+        self, channel: Channel, seeder: Seeder, overlay: Overlay, preloader: Preloader, plan: dict[str, Any]
+    ) -> None:
         self.channel = channel
         self.seeder = seeder
         self.overlay = overlay
         self.probes: dict[str, Probe] = {}
-        self.may_go_fast: bool = plan["fast"]
+        self.preloader = preloader
+        self.isolate: bool = plan["isolate"]
+        self.may_go_fast: bool = plan["fast"] and not self.isolate
+        self.attempts: OneAttempt | None = None
+        self.growth = Growth()
+        # Whether there are trials to report on. Under isolation, each fork reports its own.
+        self.ran_here = not self.isolate
         self.fast: FastPath | None = None
         self.plain = PlainPath()
         self.surroundings = Surroundings()
@@ -81,9 +96,13 @@ class Trials:
                 self.probes, self.import_draws = create_probes(), import_draws
                 for probe in self.probes.values():
                     self.undo.callback(probe.close)
+                self.undo.enter_context(children.noting_failed_processes(self.channel))
+                self.undo.callback(self._free_attempts)
                 self._prepare(item, earlier)
                 is_fit = self._serve()
-                self._finish(item)
+                if self.ran_here:
+                    self._send_loaded()
+                    self._finish()
         except Exception:
             # Were the process to die of this, it would count against the test.
             self.channel.send("broken", in_harness=True, text=clip(traceback.format_exc()))
@@ -112,22 +131,34 @@ class Trials:
         self.seeder.end_sharing()
         self.surroundings.remember()
         if self.seeder.unpin and self.import_draws and isinstance(item, pytest.Function):
-            self._reimport_if_it_draws(Reimporter(item))
+            self._reimport_if_it_draws(item)
 
-    def _reimport_if_it_draws(self, reimporter: Reimporter) -> None:
-        """The draws may have been a library's or a conftest's, which load only once."""
-        with self.seeder.shared("import") as draws:
-            reimporter.collect()
-        if draws:
-            self.reimporter, self.import_draws = reimporter, []
-            self.undo.callback(reimporter.undo)
-            self._stop_sharing()
-        else:
+    def _reimport_if_it_draws(self, item: pytest.Item) -> None:
+        """A module may refuse to run twice, and the draws may have been a plugin's."""
+        for redrawer in (Redrawer(item, self.seeder.drawing_modules), None):
+            reimporter = Reimporter(item, redrawer)
+            try:
+                with self.seeder.shared("import") as draws:
+                    reimporter.collect()
+            except (Exception, pytest.skip.Exception, pytest.fail.Exception):
+                draws = []
+            if draws:
+                self.reimporter = reimporter
+                self.import_draws = [] if redrawer else self.import_draws
+                self.undo.callback(reimporter.undo)
+                self._stop_sharing()
+                return
             reimporter.undo()
 
+    def _free_attempts(self) -> None:
+        if self.attempts:
+            self.attempts.close()
+
     def _adopt(self, item: pytest.Item) -> None:
+        self._free_attempts()
         for probe in self.probes.values():
             probe.collected(item.config, item)
+        self.attempts = OneAttempt(item, lambda name: self.channel.send("retried", by=name[:MAX_REASON]))
         self.fresh = FreshItem(item)
 
     def _serve(self) -> bool:
@@ -155,9 +186,35 @@ class Trials:
             self.fast.stretch(functools.partial(self._run_fast, seeds, self.fast.attempt))
             if self.surroundings.restore():
                 self._slow_down()
+        elif self.isolate:
+            self._run_isolated(seeds)
         else:
             self._run_plainly(seeds)
         drop_leftovers(self.fresh.item, self.wider.definitions)
+
+    def _run_isolated(self, seeds: list[int]) -> None:
+        def trial() -> None:
+            self.pid = getpid()
+            with contextlib.suppress(Halt):
+                self._run_plainly(seeds)
+            with self.channel.preparing():
+                self._finish()
+
+        with self.channel.preparing():
+            self.preloader.load()
+        if self.ran_here or not can_fork():
+            self.ran_here, left = True, len(seeds)
+            self._run_plainly(seeds)
+            if len(seeds) < left:
+                self._retire()
+        elif run_in_fork(self.channel, self.preloader, trial, self.seeder.unpin and self.wider.shared):
+            seeds.pop()
+        else:
+            self._stop_sharing()
+
+    def _retire(self) -> None:
+        self.channel.send("retired")
+        raise Halt
 
     def _slow_down(self) -> None:
         self.dormancy.wake()
@@ -184,7 +241,7 @@ class Trials:
                 self._slow_down()
                 return
             if getpid() != self.pid:
-                os._exit(0)
+                children.leave(self.channel, verdict)
             if missed(seed):
                 continue
             if verdict is not None or probes:
@@ -198,8 +255,7 @@ class Trials:
             seeds, self.seeder.begin_watched if count <= WATCHED_TRIALS else self.seeder.begin
         )
         if getpid() != self.pid:
-            # A child that the test forked has come back into the loop, and must not report.
-            os._exit(0)
+            children.leave(self.channel, verdict)
         draws = self.seeder.end_watch()
         if self.surroundings.restore() or (isinstance(verdict, Failed) and raised_by_a_plugin(verdict.error)):
             self.may_go_fast = False
@@ -214,13 +270,19 @@ class Trials:
         self._conclude(seed, verdict)
         seeds.pop()
         self.channel.board[FINISHED] += 1
+        if count <= WATCHED_TRIALS and not self.isolate:
+            self._watch_growth(count)
         if count == 1:
             self._send_loaded()
-        if self.reimporter and count >= REIMPORTS_PER_WORKER:
-            self.channel.send("retired")
-            raise Halt
+        if self.reimporter and count >= REIMPORTS_PER_WORKER and not self.isolate:
+            self._retire()
         if count >= WATCHED_TRIALS and self.may_go_fast and self.plain.fixtures is not None:
             self._choose_path(self.plain.fixtures)
+
+    def _watch_growth(self, count: int) -> None:
+        grown = self.growth.look(getattr(self.fresh.item, "module", None), self.wider.definitions)
+        if grown and count == WATCHED_TRIALS:
+            self.channel.send("leaks", names=grown)
 
     def _choose_path(self, fixtures: dict[str, Any]) -> None:
         self.may_go_fast = False
@@ -262,6 +324,8 @@ class Trials:
             probe.before_trial(seeds[-1])
 
     def _conclude(self, seed: int, verdict: Failed | Skipped | None) -> None:
+        if self.attempts and self.attempts.first_error and isinstance(verdict, Failed):
+            verdict, self.attempts.first_error = from_error(self.fresh.item, self.attempts.first_error), None
         data = {}
         for name, probe in self.probes.items():
             try:
@@ -279,10 +343,12 @@ class Trials:
             self.surroundings.restore_settings()
 
     def _send_draws(self, seed: int, draws: list[Draw]) -> None:
+        pins = self.seeder.computed_pins
         self.channel.send(
             "draws",
             seed=seed,
             draws=draws,
+            clock_pins=sorted(pins) if pins and project_reads_clock(self.seeder.test_file) else [],
             at_import=bool(self.import_draws),
             in_fixtures=self.wider.drawing[:MAX_NAMES] if self.wider.shared else [],
             unseeded_once=any_unseeded(self.import_draws) or (self.wider.shared and self.wider.drew_unseeded),
@@ -296,13 +362,12 @@ class Trials:
             overlaid=sorted(self.overlay.loaded),
         )
 
-    def _finish(self, item: pytest.Item) -> None:
-        self._send_loaded()
+    def _finish(self) -> None:
         for name, probe in self.probes.items():
             data = probe.finish()
             if data is not None:
                 self.channel.send("probe", name=name, data=data)
         try:
-            item.session._setupstate.teardown_exact(None)
+            self.fresh.item.session._setupstate.teardown_exact(None)
         except (Exception, pytest.fail.Exception) as error:
             self.channel.send("late_error", text=clip(f"{type(error).__name__}: {error}", MAX_REASON))

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from types import FunctionType, ModuleType
 from typing import Any
 
+from ..loaded import is_installed
 from .drawn_names import drawn_names, names_in
-from .libraries import is_installed
 
 MAX_VISITED = 2000
 

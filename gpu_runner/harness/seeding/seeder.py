@@ -11,12 +11,13 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import wraps
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
+from .clock_pins import is_literal
 from .project import ProjectSeeding
 from .streams import Origin, Stream, mix
-from .watch import Draw, Watch
+from .watch import MAX_DRAWS, Draw, Watch
 
 # Not a small number: a trial with this seed would draw again the very data that the shared code drew.
 SHARED_SEED = 2_038_074_743
@@ -48,6 +49,10 @@ class Seeder:
         self._counts: dict[str, int] = {}
         # The seeds handed out in this trial.
         self._issued: dict[int, Origin] = {}
+        # The modules that drew as they loaded, or imported one that did.
+        self.drawing_modules: list[ModuleType] = []
+        # The names of the pins seen under a watch that no running function spelled out.
+        self.computed_pins: set[str] = set()
         project.seed(SHARED_SEED)
 
     def add_global(self, stream: Stream, seed: Callable[[int], object]) -> None:
@@ -101,6 +106,16 @@ class Seeder:
                 for stream in (*self._globals.values(), *self._new.values()):
                     watch.open(stream, stream.origin)
 
+    def noting_draws(self, load: Callable[[], ModuleType]) -> ModuleType:
+        watch = self.watch
+        if not (watch and self.sharing):
+            return load()
+        before = watch.count()
+        module = load()
+        if watch.count() > before:
+            self.drawing_modules.append(module)
+        return module
+
     def watching_restores(self, set_state: Callable[..., Any], generator: object) -> Callable[..., Any]:
         """A stand-in for the function that gives a global generator a saved state."""
 
@@ -117,6 +132,7 @@ class Seeder:
     def checkpoint(self) -> Callable[[], None]:
         """Call after collection. What it returns puts every generator back there, for a run to start from."""
         states = [(stream, stream.save()) for stream in (*self._globals.values(), *self._new.values())]
+        pins = set(self.computed_pins)
         sites = [(stream.origin, stream.origin.site) for stream in self._globals.values()]
 
         def rewind() -> None:
@@ -124,6 +140,7 @@ class Seeder:
                 self._renew()
                 self.project.seed(SHARED_SEED)
             self.sharing, self.seed, self.watch = True, SHARED_SEED, None
+            self.computed_pins = set(pins)
             for stream, state in states:
                 stream.restore(state)
             for origin, site in sites:
@@ -214,7 +231,12 @@ class Seeder:
         return self._value(origin), origin
 
     def pinned(self, given: Any) -> Origin:
-        return Origin(_pin_name(given), given, site=self._site() if self.watch else "")
+        name = _pin_name(given)
+        if not self.watch:
+            return Origin(name, given)
+        if name and len(self.computed_pins) < MAX_DRAWS and not is_literal(given, sys._getframe(1)):
+            self.computed_pins.add(f"{mix(0, name):x}")
+        return Origin(name, given, site=self._site())
 
     def origin_of(self, value: Any) -> Origin:
         """Of a seed that has already been chosen."""

@@ -17,6 +17,7 @@ class Watch:
     def __init__(self) -> None:
         self._open: dict[int, tuple[Stream, Origin, str]] = {}
         self._draws: dict[tuple[str | None, str | None, str], None] = {}
+        self._closed_drawn = 0
 
     def open(self, stream: Stream, origin: Origin) -> None:
         """The generator has just been seeded."""
@@ -30,6 +31,7 @@ class Watch:
         stream, origin, before = self._open.pop(id(generator))
         after = stream.fingerprint()
         if after != before or (last and not stream.readable):
+            self._closed_drawn += 1
             if origin.given is None:
                 self._draws[None, origin.site or None, after] = None
             else:
@@ -39,6 +41,14 @@ class Watch:
     def close_all(self, last: bool = False) -> None:
         for stream, _, _ in list(self._open.values()):
             self.close(stream.generator, last)
+
+    def count(self) -> int:
+        """A number that rises from one call to the next if anything was drawn in between."""
+        for stream, origin, before in list(self._open.values()):
+            if stream.fingerprint() != before:
+                self.close(stream.generator)
+                self.open(stream, origin)
+        return self._closed_drawn
 
     @contextmanager
     def rewinding(self, generator: object) -> Iterator[None]:

@@ -35,11 +35,12 @@ def run(tmp_path):
     return outcome
 
 
-def test_a_streak_that_leaked_state_causes_is_marked(origin, run):
+def test_a_streak_that_leaked_state_causes_is_counted_again_in_isolation(origin, run):
     leaky = "calls = []\n\ndef test_kernel():\n    calls.append(1)\n    assert len(calls) < 3\n"
     origin.commit({"test_kernel.py": leaky})
 
-    assert run(make_job(origin.source(), trials=20)).rerun.carried_over
+    result = run(make_job(origin.source(), trials=20)).rerun
+    assert (result.trials, result.failures, result.isolated) == (20, 0, True)
 
 
 def test_a_resumed_rerun_equals_one_that_was_never_interrupted(origin, run):

@@ -171,7 +171,8 @@ def test_plugins_that_retry_seed_or_distribute_do_not_take_over(tmp_path):
     among_plugins = project.rerun(30, env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": ""})
     assert among_plugins.failing_seeds == alone.failing_seeds != ()
     assert (project.seen, alone.unpinned, among_plugins.unpinned) == (inputs, False, True)
-    assert ["--randomly-seed" in warning for warning in among_plugins.warnings] == [True]
+    assert ["--randomly-seed" in warning for warning in among_plugins.warnings] == [True, False]
+    assert among_plugins.retried_by == "flaky"
     assert sorted(path.name for path in project.folder.iterdir()) == ["pytest.ini", "test_it.py"]
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from gpu_runner.trials.leaks import with_leak_check
 from tests.support.trials import Project, counts
 
 UNTIDY = """
@@ -84,23 +83,3 @@ def test_a_static_methods_fixtures_get_a_new_self(tmp_path):
 def test_reading_standard_input_fails_as_it_does_under_pytest(tmp_path, options, failures):
     project = Project(tmp_path, "import sys\ndef test_it():\n    sys.stdin.read()")
     assert counts(project.rerun(2, pytest_args=options)) == (2, failures, 0)
-
-
-@pytest.mark.parametrize(
-    ("check", "carried_over"), [("len(rows) == 1", True), ("random.random() < 0.2", False)]
-)
-def test_a_streak_of_failures_is_doubted_only_if_it_does_not_replay(tmp_path, check, carried_over):
-    source = f"""
-        @pytest.fixture(scope="module")
-        def rows():
-            return []
-
-        def test_it(rows):
-            rows.append(random.Random().random())
-            assert {check}
-        """
-    project = Project(tmp_path, source)
-    result = with_leak_check(project.subject(), project.rerun(12))
-    assert 5 < result.failures < 12
-    assert result.carried_over == carried_over
-    assert ["passes alone" in warning for warning in result.warnings] == [True] * carried_over

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 import threading
 from dataclasses import replace
 from functools import partial
@@ -215,3 +217,38 @@ def test_a_suite_runs_unseeded_with_the_overlay(tmp_path):
         assert b'failures="1" skipped="0" tests="2"' in run(60, None)
         assert run(0, None) is None
     assert project.seen == [[None]] and set(os.listdir(project.folder)) == before
+
+
+def test_an_overlay_may_change_the_parameter_that_names_the_test(tmp_path):
+    project = Project(
+        tmp_path, "@pytest.mark.parametrize('bound', [1, 2])\ndef test_it(bound):\n    see(bound)"
+    )
+    variant = project.subject("test_it[2]", overlay=edited(project, "test_it.py", "2]", "5]"))
+    with Session(project.subject("test_it[2]")) as session:
+        assert seen(project, variant, [0], session=session) == seen(project, variant, [0]) == [[5]]
+
+
+def test_a_library_that_the_test_imports_loads_in_one_fork_only(tmp_path):
+    project = Project(
+        tmp_path, "import sys\ndef test_it():\n    see('colorsys' in sys.modules)\n    import colorsys"
+    )
+    with Session(project.subject()) as session:
+        assert [seen(project, session.subject, [0], session=session) for _ in range(2)] == [
+            [[False]],
+            [[True]],
+        ]
+
+
+@pytest.mark.compat
+@pytest.mark.parametrize(
+    ("library", "draw", "processes"),
+    [("torch", "torch.randn(300, 300).sum()", 3), ("jax", "jax.random.normal(jax.random.key(0))", 1)],
+)
+def test_torch_is_forked_and_jax_is_kept_warm(tmp_path, library, draw, processes):
+    python = os.environ.get(f"{library.upper()}_PYTHON", sys.executable)
+    if subprocess.run([python, "-c", f"import pytest, {library}"], capture_output=True).returncode:
+        pytest.skip(f"needs {library}, here or under the interpreter in {library.upper()}_PYTHON")
+    project = Project(tmp_path, f"import {library}\ndef test_it():\n    see(os.getpid(), float({draw}))")
+    with Session(project.subject(python=python, unpin=True)) as session:
+        last = [seen(project, session.subject, seeds, session=session)[-1] for seeds in ([7], [1, 7], [7])]
+    assert (len({pid for pid, _ in last}), len({value for _, value in last})) == (processes, 1)
