@@ -1,7 +1,7 @@
 """Holds a test to one attempt, where a decorator would call it again after a failure.
 
 A retry is known by what it does: one running call enters the test a second time, with the same arguments,
-after the first failed. So the decorators are given a guard in place of the function that they wrap.
+after the first failed. So the decorators are each given a guard in place of the function that they wrap.
 """
 
 from __future__ import annotations
@@ -41,7 +41,6 @@ class OneAttempt:
         self.on_retry = on_retry
         # What failed the first attempt, once a second has been refused.
         self.first_error: BaseException | None = None
-        self._failure: _Failure | None = None
         self._named = False
         self._undo = contextlib.ExitStack()
         outermost = getattr(item, "function", None)
@@ -57,28 +56,31 @@ class OneAttempt:
 
     def _install(self, outermost: Any) -> None:
         layers = _layers(outermost)
-        name = getattr(self.item, "originalname", None)
+        name = getattr(self.item, "originalname", "")
         functions = [layer for layer in layers if type(layer) is FunctionType]
-        test = next((f for f in functions if f.__code__.co_name == name), None) or inspect.unwrap(outermost)
-        if test is outermost or not isinstance(test, FunctionType) or inspect.iscoroutinefunction(test):
-            return
-        guard = self._guard(test)
+        # A decorator that makes several tests of one adds to its name.
+        names = [function.__name__ for function in functions if name.startswith(function.__name__)]
         for layer in layers:
             for value, replace in _held_by(layer):
-                if value is test and replace and layer is not test:
-                    replace(guard)
-                    self._undo.callback(replace, test)
+                is_test = type(value) is FunctionType and value.__name__ in names and value is not layer
+                if is_test and replace and not inspect.iscoroutinefunction(value):
+                    replace(self._guard(value))
+                    self._undo.callback(replace, value)
 
-    def _guard(self, test: FunctionType) -> Callable[..., Any]:
+    def _guard(self, test: Any) -> Callable[..., Any]:
+        failure = None
+
         @functools.wraps(test)
         def guard(*args: Any, **kwargs: Any) -> Any:
             __tracebackhide__ = True
-            if self._failure:
-                self._refuse_retry(self._failure, [*args, *kwargs.values()])
+            nonlocal failure
+            if failure:
+                self._refuse_retry(failure, [*args, *kwargs.values()])
+                failure = self.first_error = None
             try:
                 return test(*args, **kwargs)
             except (Exception, pytest.fail.Exception) as error:
-                self._failure = _Failure(error, [*args, *kwargs.values()], _callers(sys._getframe(1)))
+                failure = _Failure(error, [*args, *kwargs.values()], _callers(sys._getframe(1)))
                 raise
 
         return guard
@@ -87,7 +89,6 @@ class OneAttempt:
         __tracebackhide__ = True
         retrier = next((frame for frame in _callers(sys._getframe(2)) if frame in failure.callers), None)
         if retrier is None or not self._are_same(arguments, failure.arguments):
-            self._failure = self.first_error = None
             return
         if not self._named:
             self._named = True

@@ -16,14 +16,18 @@ LIBRARIES = {"3.9": ["pytest==7.0.1", "numpy==1.24.*"], "3.13": ["pytest", "nump
 PLUGINS = ["hypothesis", "pytest-randomly", "pytest-rerunfailures", "pytest-timeout", "pytest-xdist"]
 GUEST_TESTS = [
     "harness/measuring/test_measure.py",
+    "harness/test_distant_randomness.py",
     "harness/test_exactness.py",
     "harness/test_fast_paths.py",
+    "harness/test_hidden_failures.py",
     "harness/test_leftovers.py",
     "harness/test_seeding.py",
     "harness/test_shared_data.py",
     "trials/test_crashes.py",
+    "trials/test_leaks.py",
     "trials/test_locate.py",
     "trials/test_run.py",
+    "trials/test_session.py",
 ]
 
 

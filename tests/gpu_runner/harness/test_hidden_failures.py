@@ -62,6 +62,7 @@ DECORATORS = """
         return run
 """
 RETRIED = """
+    from unittest import mock
     from helpers import *
 
     def check():
@@ -73,9 +74,11 @@ RETRIED = """
 
     @passing_on
     @recursing
-    @passing_on
-    def test_layers(monkeypatch):
+    @mock.patch("os.getlogin")
+    def test_layers(mocked, monkeypatch):
         check()
+
+    test_layers_1 = test_layers
 
     class TestCase(unittest.TestCase):
         @by_policy
@@ -96,7 +99,7 @@ RETRIED = """
     ("test", "name"),
     [
         ("test_loop", "helpers.looping"),
-        ("test_layers", "helpers.recursing"),
+        ("test_layers_1", "helpers.recursing"),
         ("TestCase::test_it", "helpers.by_policy"),
         ("test_wrapped", None),
     ],
