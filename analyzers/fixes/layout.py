@@ -4,7 +4,11 @@ import re
 from collections.abc import Collection, Sequence
 
 _USUAL_LENGTHS = (79, 80, 88, 100, 110, 120)
-_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*|[\[\](){},:]|\b(?:for|lambda)\b""")
+_TOKEN = re.compile(
+    r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|#.*|[\[\](){},:]|\b(?:for|lambda)\b| (?:[<>=!]=|[-+*/<>]) """
+)
+# The loosest first.
+_OPERATORS = (("<", "<=", ">", ">=", "==", "!="), ("+", "-"), ("*", "/"))
 
 
 def usual_line_length(lines: Sequence[str]) -> int:
@@ -35,6 +39,7 @@ class _Scan:
         # The pairs that no other pair of this line holds; and each comma, by the bracket that holds it.
         self.pairs: list[tuple[int, int]] = []
         self.commas: dict[int, list[int]] = {}
+        self.operators: dict[int, str] = {}
         self.open: list[int] = []
         self.closes_more = False
         unsplit: dict[int, str] = {}
@@ -43,6 +48,8 @@ class _Scan:
             if word[0] == "#":
                 self.code = line[:at].rstrip()
                 self.comment = line[len(self.code) :]
+            elif word[0] == " ":
+                self.operators |= {at: word.strip()} if holder < 0 else {}
             elif word in "([{":
                 self.open.append(at)
             elif word in ")]}" and self.open:
@@ -66,9 +73,14 @@ def _split(line: str, width: int, is_body: bool = False) -> list[str]:
     step = "\t" if "\t" in indent else "    "
     statement = re.match(r"\s*(assert|return|[\w.]+ =|from \S+ import(?! \()) ", code)
     commas = [at for at in scan.commas.get(-1, []) if at < len(code) - 1]
+    groups = ([at for at, word in scan.operators.items() if word in group] for group in _OPERATORS)
+    operators = next(filter(None, groups), [])
     if is_body and commas:
         ends = zip([-1, *commas], [*commas, len(code.removesuffix(","))], strict=True)
         lines = [part for a, b in ends for part in _split(f"{indent}{code[a + 1 : b].strip()},", width)]
+    elif is_body and operators:
+        ends = zip([0, *operators], [*operators, len(code)], strict=True)
+        lines = [part for a, b in ends for part in _split(indent + code[a:b].strip(), width)]
     elif scan.open or (commas and not statement):
         # The arguments go on over further lines, so keep their alignment.
         holder = scan.open[-1] if scan.open and not commas else -1
@@ -83,7 +95,12 @@ def _split(line: str, width: int, is_body: bool = False) -> list[str]:
         start, end = pairs[-1] if pairs else (0, 0)
         if statement and commas and statement[1] == "assert" and commas[0] < width - 3:
             start, end, code = commas[0] + 2, len(code) + 1, _bracketed(code, commas[0] + 2)
-        elif statement and (not commas or "import" in statement[1]) and end < len(code) - 1:
+        elif (
+            statement
+            and (not commas or "import" in statement[1])
+            and end < len(code) - 1
+            and start != statement.end()
+        ):
             start, end, code = statement.end(), len(code) + 1, _bracketed(code, statement.end())
         elif not pairs:
             return [line]

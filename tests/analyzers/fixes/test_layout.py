@@ -40,6 +40,12 @@ def test_a_comparison_with_no_bracket_to_break_at_gets_one():
     assert source.edited([edit]) == "assert (\n    largest_error(x) < 1.25e-6\n)\n"
 
 
+def test_a_long_formula_breaks_before_its_loosest_operators():
+    source = Source("test_it.py", "slope = (f(x + h) - f(x - h)) / h\n", 24)
+    edit = source.replace(source.module.body[0].value.left.left.func, "function")
+    assert source.edited([edit]) == "slope = (\n    function(x + h)\n    - f(x - h)\n) / h\n"
+
+
 def test_the_line_length_is_inferred_from_the_file():
     assert [usual_line_length(["x" * 76] * count) for count in (5, 500)] == [88, 79]
     assert usual_line_length(["x" * 95, "x" * 150 + "  # noqa"]) == 100
