@@ -17,6 +17,7 @@ SAVED = Path(__file__).with_name("evidence")
 SETS = ("seen", "held_out", "planted")
 FIXABLE = (Cause.PRECISION, Cause.TOLERANCE, Cause.SAMPLING)
 DEFECTS = (Cause.BUG, Cause.BROKEN)
+NOT_FLAKY = (*DEFECTS, Cause.APPROXIMATION)
 _EVIDENCE = TypeAdapter(Evidence)
 
 Label = dict[str, Any]
@@ -64,7 +65,7 @@ class Score:
     @property
     def excuses_a_bug(self) -> bool:
         has_patch = bool(self.result.fix and self.result.fix.patch)
-        return self.label["cause"] in DEFECTS and not self.is_right and (self.result.flaky or has_patch)
+        return self.label["cause"] in NOT_FLAKY and not self.is_right and (self.result.flaky or has_patch)
 
     @property
     def accuses_wrongly(self) -> bool:
@@ -80,16 +81,17 @@ class Score:
 
 
 def summarise(scores: Sequence[Score]) -> None:
-    defects = [one for one in scores if one.label["cause"] in DEFECTS]
+    defects = [one for one in scores if one.label["cause"] in NOT_FLAKY]
+    innocent = [one for one in scores if one.label["cause"] not in DEFECTS]
     fixable = [one for one in scores if one.label["cause"] in FIXABLE]
     first = sum(one.result.cause == one.label["cause"] for one in scores)
     seconds = [one.seconds for one in scores] or [0.0]
     print(
         f"\nRight cause: {sum(one.is_right for one in scores)} of {len(scores)} ({first} by the first label)"
     )
-    print(f"Defects called flaky or patched: {sum(one.excuses_a_bug for one in defects)} of {len(defects)}")
     print(
-        f"Others called a bug: {sum(one.accuses_wrongly for one in scores)} of {len(scores) - len(defects)}"
+        f"Defects and approximations called flaky or patched: {sum(one.excuses_a_bug for one in defects)} of {len(defects)}"
     )
+    print(f"Others called a bug: {sum(one.accuses_wrongly for one in scores)} of {len(innocent)}")
     print(f"Fixable causes with a proven patch: {sum(one.is_proven for one in fixable)} of {len(fixable)}")
     print(f"Seconds a case: median {statistics.median(seconds):.0f}, most {max(seconds):.0f}")

@@ -49,8 +49,8 @@ class Study:
     shaken: list[Reading] = field(default_factory=list)
     shift: float = 1.0
     widened: Widened | None = None
-    # For each line where a sum cancels, with that sum's operand moved. None until that has been tried.
-    jittered: list[tuple[Line, Reading]] | None = None
+    # For each line where a sum cancels, with its operand moved one way and the other. None until tried.
+    jittered: list[tuple[Line, Reading, Reading]] | None = None
     # With a finite difference's step made smaller.
     stepped: Reading | None = None
     ties: int = 0

@@ -61,8 +61,13 @@ class Check:
     limit: float | None = None
     upper: bool = True
     difference_at: Line | None = None
+    column: int = 0
     # One for each frame of the site, on a failing check.
     scopes: tuple[Scope, ...] = ()
+
+    @property
+    def difference(self) -> tuple[str, int, int] | None:
+        return (*self.difference_at, self.column) if self.difference_at else None
 
     @property
     def residual(self) -> float:

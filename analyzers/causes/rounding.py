@@ -15,7 +15,7 @@ FEW_ULP = 16
 # An alteration matters where it changes the error by this part of it.
 _PART = 0.25
 # Repeated additions of one step can err alike, so an unmoved error is allowed an ULP for each, up to this many.
-_MOST_STEPS = 10_000
+_MOST_STEPS = 1000
 # The `cancellation` experiment moves an operand by this many ULP.
 JITTER = 32
 
@@ -114,6 +114,12 @@ class Input:
         return bool(shares) and all(share < 0.02 or 0.8 < share < 1.2 for share in shares)
 
     @property
+    def is_stuck(self) -> bool:
+        """More than any sum of roundings makes, and not even a large shift changes it."""
+        changes = self._changes(self.study.shifted)
+        return self.ulps > 10 * _MOST_STEPS and bool(changes) and max(changes) < _PART
+
+    @property
     def is_rounding(self) -> bool | None:
         study, check = self.study, self.check
         if check is None:
@@ -146,10 +152,17 @@ class Input:
 
     @property
     def unstable_line(self) -> Line | None:
-        """The sum whose own rounding is enough to make the whole error."""
-        moves = [(max(self._moves(one)), line) for line, one in self.study.jittered or () if _measured([one])]
-        move, line = max(moves, default=(0.0, None))
-        return line if move >= JITTER / 8 * self.error else None
+        """The sum whose own rounding is enough to make the whole error.
+
+        The result must follow its operand both ways: a sum that only feeds a decision is a threshold.
+        """
+        found = []
+        for line, up, down in self.study.jittered or ():
+            if self.check and len(_measured([up, down])) == 2:
+                low, high = sorted(_residual(one) - self.check.residual for one in (up, down))
+                if min(-low, high) >= max(JITTER / 8 * self.error, max(-low, high) / 3):
+                    found.append((high - low, line))
+        return max(found)[1] if found else None
 
     def _is_rounded_decision(self) -> bool | None:
         """For a failure that is all or nothing: a count, an index, a shape or an error."""

@@ -123,17 +123,21 @@ def jump(case: Case) -> bool | None:
         is_large = one.ulps > FEW_ULP or not one.is_fragile
         return one.is_far_above_the_floor and one.is_all_or_nothing and is_large
 
-    return bool(_most(map(jumps, case.inputs))) and separate(case)
+    if not _most(map(jumps, case.inputs)):
+        return False
+    return _most(one.is_stuck for one in case.inputs) or separate(case)
 
 
 @signal("nudge")
 def fragile(case: Case) -> bool | None:
     """Does moving the inputs by a few ULP change the outcome?"""
     answers = [one.is_fragile for one in case.inputs]
+    if case.inputs and case.inputs[0].check:
+        return _most(answers)
     if any(answers) or None in answers:
         return any(answers) or None
     # A decision late in a long computation may need a larger push.
-    return any(not reading.failed for one in case.inputs for reading in one.study.shifted if not one.check)
+    return any(not reading.failed for one in case.inputs for reading in one.study.shifted)
 
 
 @signal("inputs")
@@ -150,7 +154,7 @@ def few_ulp(case: Case) -> bool | None:
     """Is the error at most 16 ULP of the data's scale?"""
     if not case.inputs or not case.inputs[0].check:
         return False
-    return statistics.median_low(one.ulps for one in case.inputs) <= FEW_ULP
+    return statistics.median_high(one.ulps for one in case.inputs) <= FEW_ULP
 
 
 @signal()

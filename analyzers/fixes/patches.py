@@ -3,7 +3,7 @@
 import ast
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 # A file's path from the working folder, to its text with its own line ends.
 Texts = Mapping[str, str]
@@ -61,15 +61,23 @@ def moved_line(before: str, after: str, line: int) -> int:
 
 
 def changed_definitions(before: str, after: str) -> set[str]:
-    """The names of the top-level functions and classes that differ, and "" for any other code but imports."""
+    """The functions and methods that differ, as pytest names them; for other code, its class or ""."""
     try:
-        old, new = (ast.parse(text.encode()).body for text in (before, after))
+        old, new = (set(_definitions(ast.parse(text.encode()).body, "")) for text in (before, after))
     except (SyntaxError, ValueError):
         # The tested project's Python may be newer than this one.
         return {""}
-    kept = set(map(ast.dump, old))
-    changed = (node for node in new if not isinstance(node, ast.Import | ast.ImportFrom))
-    return {getattr(node, "name", "") for node in changed if ast.dump(node) not in kept}
+    return {name for name, _ in new - old}
+
+
+def _definitions(body: list[ast.stmt], owner: str) -> Iterator[tuple[str, str]]:
+    for node in body:
+        name = "::".join(filter(None, (owner, getattr(node, "name", ""))))
+        if isinstance(node, ast.ClassDef):
+            yield from ((name, ast.dump(decorator)) for decorator in node.decorator_list)
+            yield from _definitions(node.body, name)
+        elif not isinstance(node, ast.Import | ast.ImportFrom):
+            yield name, ast.dump(node)
 
 
 def _lines(text: str) -> list[str]:

@@ -27,6 +27,8 @@ class Sight:
     # Each size tried, to whether most seeds then failed: under the patch, and without it.
     after: Mapping[float, bool]
     before: Mapping[float, bool] = field(default_factory=dict)
+    # The error went into the random draws, and not into the checked value.
+    in_draws: bool = False
 
     @property
     def sees(self) -> bool:
@@ -40,9 +42,10 @@ class Sight:
         if self.must_catch not in self.after:
             return "No error could be injected, so what the test still catches is unknown."
         kind, verb = "relative" if self.is_relative else "absolute", "caught" if self.sees else "missed"
+        where = " in the random draws" * self.in_draws
         before = f"; before the patch, {_smallest(self.before)}" if self.before else ""
         return (
-            f"An injected {kind} error of {format_number(self.must_catch)} is {verb}. The smallest caught is"
+            f"An injected {kind} error of {format_number(self.must_catch)}{where} is {verb}. The smallest caught is"
             f" {_smallest(self.after)}{before}."
         )
 

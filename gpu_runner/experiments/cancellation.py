@@ -21,12 +21,19 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
     lines = {id(study): [line for line in seen.cancelling for _ in range(TRIES)] for study, [seen] in found}
 
     def variants(study: Study) -> list[Variant]:
-        return [{**_jitter(study, salt), "only": line} for salt, line in enumerate(lines[id(study)])]
+        turns = enumerate(lines[id(study)])
+        return [{**_jitter(study, salt, sign), "only": line} for salt, line in turns for sign in (1, -1)]
 
     for study, seen in instruments.alter([study for study, _ in found], variants, "jitter"):
-        readings = (reading_of(study, one) for one in seen)
-        study.jittered = [(line, one) for line, one in zip(lines[id(study)], readings, strict=True) if one]
+        readings = [reading_of(study, one) for one in seen]
+        tries = zip(lines[id(study)], readings[::2], readings[1::2], strict=True)
+        study.jittered = [(line, up, down) for line, up, down in tries if up and down]
 
 
-def _jitter(study: Study, salt: int) -> Variant:
-    return {"kind": "jitter", "amount": JITTER * EPSILON[study.dtype], "dtype": study.dtype, "salt": salt}
+def _jitter(study: Study, salt: int, sign: int = 1) -> Variant:
+    return {
+        "kind": "jitter",
+        "amount": sign * JITTER * EPSILON[study.dtype],
+        "dtype": study.dtype,
+        "salt": salt,
+    }

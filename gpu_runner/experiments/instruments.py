@@ -9,10 +9,12 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from analyzers.causes.evidence import Fault, Reading, Study
 from analyzers.causes.observations import Check, Observation, Site
 from analyzers.fixes.patches import Texts
+from analyzers.fixes.rows import renamed_test
 from analyzers.fixes.source import Sources
 from analyzers.investigations import Count
 from gpu_runner.experiments.lab import Lab
 from gpu_runner.experiments.project import Project
+from gpu_runner.trials.subject import Subject
 from gpu_runner.trials.trial import Trial
 
 Variant = Mapping[str, Any]
@@ -42,6 +44,13 @@ class Instruments:
         if texts != self._sources.texts:
             self._sources = Sources(texts)
         return self._sources
+
+    def patched(self, texts: Texts) -> Subject:
+        """The test with these files changed. Its id may hold a number that they change."""
+        subject, original = self.lab.subject, self.project.read(texts)
+        for path, text in texts.items():
+            subject = replace(subject, test=renamed_test(subject.test, original.get(path, text), text))
+        return replace(subject, overlay=self.project.overlay(texts))
 
     def with_scopes(self, fault: Fault) -> Check | None:
         """One of the fault's comparisons, with the variables around it, which evidence leaves out."""
@@ -74,8 +83,9 @@ class Instruments:
         until: Callable[[Count, float], bool] | None = None,
     ) -> list[Observation]:
         """`plan` has a variant for each seed, or its last serves the rest. `texts` are patched files."""
-        lab, seen, overlay = self.lab, list[Observation](), self.project.overlay(texts or {})
-        subject = replace(lab.subject, overlay=overlay, unpin=lab.subject.unpin and not pinned)
+        lab, seen = self.lab, list[Observation]()
+        subject = replace(self.patched(texts or {}), unpin=lab.subject.unpin and not pinned)
+        overlay = dict(subject.overlay)
         if subject.command is not None:
             return seen
         options = {**self._places, "executed": self.executed, "overlay": overlay, "mode": mode, "plan": plan}
@@ -148,7 +158,7 @@ def _following(study: Study) -> Variant:
     if check is None:
         return {"forgive": "all"}
     focus = {"site": check.site, "occurrence": check.occurrence, "index": check.index, "signed": check.signed}
-    return {"forgive": "all", "focus": focus}
+    return {"forgive": "all", "focus": {**focus, "difference": check.difference}}
 
 
 def _observed(trial: Trial, position: int) -> Observation:

@@ -46,6 +46,7 @@ class Lab:
         self.ran_short = False
         self._deadline = time.monotonic() + budget
         self._unused_seed = first_seed
+        self._timed = 1
 
     @property
     def left(self) -> float:
@@ -58,6 +59,9 @@ class Lab:
     def extend(self, seconds: float) -> None:
         """Builds are outside the budget."""
         self._deadline += seconds
+
+    def forget_timing(self) -> None:
+        self._timed = 1
 
     def fitting(self, seconds: float) -> int:
         """About how many plain trials take this long."""
@@ -89,12 +93,14 @@ class Lab:
         until: Callable[[Count, float], bool] | None = None,
         until_result: Callable[[RerunResult], bool] | None = None,
         on_trial: Callable[[Trial], None] | None = None,
+        is_reported: bool = False,
         **options: Any,
     ) -> RerunResult:
         """Spend about `share` of the time left at most. `options` are those of `rerun`.
 
         `until` gets the count and the seconds since the first verdict. `until_result` is asked a few times a
-        second. Only the first run raises where the test cannot start: later, that is a failed experiment.
+        second. `is_reported` is for a run whose failures people read.
+        Only the first run raises where the test cannot start: later, that is a failed experiment.
         """
         subject = subject or self.subject
         is_first = not self.start_up_seconds
@@ -102,6 +108,9 @@ class Lab:
         if not is_first and not (self.left and seeds):
             self.ran_short |= bool(seeds)
             return nothing
+        is_plain = not (options.get("probes") or subject.overlay)
+        if not is_reported and subject.command is None:
+            options["probes"] = {"brief": {}, **(options.get("probes") or {})}
         halt, limit, count = threading.Event(), self.left * share, Count(0, 0)
         began = first = last = time.monotonic()
         is_decided = False
@@ -141,7 +150,9 @@ class Lab:
         self.ran_short |= result.partial and not (is_decided or is_first or result.error)
         if is_first:
             self.start_up_seconds = self.trial_seconds = max(first - began, 1e-3)
-        if count.trials > 1 and not (options.get("probes") or subject.overlay):
+        # The longest plain run gives the best figure, since a worker's first trials are slow.
+        if count.trials > self._timed and is_plain:
+            self._timed = count.trials
             self.trial_seconds = (last - first) / (count.trials - 1)
         if isinstance(seeds, range):
             self.use_up(seeds.start + result.seeds_tried - 1)

@@ -30,6 +30,7 @@ class Margins:
         self.evidence = evidence
         self.studied = studied
         self.sample: list[Observation] = []
+        self._later_samples: list[list[Observation]] = []
         self._failures: dict[Hashable, dict[int, Failure]] = {}
         self._faults: dict[Hashable, Fault] = {}
 
@@ -38,7 +39,15 @@ class Margins:
         return any(seen.by_dtype for seen in self.sample)
 
     def sampled(self, check: Check) -> list[Check]:
-        return [found for seen in self.sample if (found := seen.like(check)) and found.is_measured]
+        return [found for _, found in self.with_seeds(check)]
+
+    def with_seeds(self, check: Check) -> list[tuple[int, Check]]:
+        """A check that came to light late has a sample of its own."""
+        samples = (
+            [(seen.seed, found) for seen in one if (found := seen.like(check)) and found.is_measured]
+            for one in (self.sample, *self._later_samples)
+        )
+        return max(samples, key=len)
 
     def like(self, check: Check) -> list[Check]:
         """Every measured comparison at the same place, in the same dtype."""
@@ -71,16 +80,8 @@ class Margins:
         by_chance = (
             round(FAILURES_TO_MEET / studied.rate) if replay and replay.failures < replay.trials else 0
         )
-        usual = lab.seeds(min(max(SAMPLE_TRIALS, by_chance), max(studied.seeds_tried, FEWEST_SAMPLED)))
         # A failing seed's second turn goes past the check that stopped its first.
-        ahead = [*failing[:kinds], *failing]
-        plan = [_LOOK_BEHIND] * len(ahead) + [{**_LOOK_BEHIND, "selective": True}]
-
-        def is_enough(count: Count, seconds: float) -> bool:
-            return count.trials >= len(ahead) + max(FEWEST_SAMPLED, by_chance) and seconds > lab.leisure
-
-        seen = self.instruments.observe([*ahead, *usual], 0.3, plan, until=is_enough)
-        self.sample = [one for one in seen if one.position >= len(ahead)]
+        seen, self.sample = self._observe([*failing[:kinds], *failing], by_chance)
         self.instruments.failing = failing
         self.instruments.passing = [one.seed for one in self.sample if not (one.failed or one.culprits)]
         if lab.subject.unpin and self.evidence.unpinned and self.evidence.written.failures:
@@ -93,9 +94,24 @@ class Margins:
         end = min(unmeasured, default=last or studied.first_seed + studied.seeds_tried)
         self._absorb(seen, range(studied.first_seed, end), pinned[-1:])
 
+    def _observe(self, ahead: Sequence[int], fewest: int = 0) -> tuple[list[Observation], list[Observation]]:
+        """These seeds and then consecutive ones; and the latter alone."""
+        lab, fewest = self.lab, max(FEWEST_SAMPLED, fewest)
+        usual = lab.seeds(max(min(SAMPLE_TRIALS, self.studied.seeds_tried), fewest))
+        plan = [_LOOK_BEHIND] * len(ahead) + [{**_LOOK_BEHIND, "selective": True}]
+
+        def is_enough(count: Count, seconds: float) -> bool:
+            return count.trials >= len(ahead) + fewest and seconds > lab.leisure
+
+        seen = self.instruments.observe([*ahead, *usual], 0.3, plan, until=is_enough)
+        return seen, [one for one in seen if one.position >= len(ahead)]
+
     def add(self, seeds: Sequence[int], patched: Sequence[Observation]) -> None:
         """Seeds that still fail under a patch. What only the patched test meets counts if it is no check."""
         seen = self.instruments.observe([*seeds, *seeds], 0.1, [_LOOK_BEHIND])
+        if any(key not in self._faults for one in seen for key, _ in _failures(one)):
+            seen, sample = self._observe([*seeds, *seeds])
+            self._later_samples.append(sample)
         fatal = [one for one in patched if one.raised or any(c.form == "non_finite" for c in one.culprits)]
         self._absorb([*seen, *fatal], None, [])
 

@@ -8,6 +8,7 @@ from analyzers.investigations import Count
 from analyzers.reruns import RELIES_ON_ITS_DATA, RerunResult
 from gpu_runner.devices.watch import used_gpu
 from gpu_runner.experiments.lab import Lab, count_of, failing_seeds
+from gpu_runner.trials.leaks import is_disturbed
 from gpu_runner.trials.subject import MAX_SEED, Subject
 
 MOST_TRIALS = 1_000_000
@@ -35,7 +36,12 @@ def measure_rates(lab: Lab, earlier: RerunResult | None, ci_seed: int | None) ->
     subject = lab.subject
     can_unpin = subject.command is None and not subject.unpin
     written = _rate(lab, subject, can_unpin, earlier)
-    if lab.stalled:
+    if is_disturbed(subject, written, lab.stop, lab.left / 4, lab.session):
+        lab.stage("running each trial in a process of its own")
+        lab.subject = subject = replace(subject, isolate=True)
+        lab.forget_timing()
+        written = replace(_rate(lab, subject, can_unpin, None), leaks=written.leaks)
+    elif lab.stalled:
         lab.subject = subject = lab.impatient(subject)
         written = _rate(lab, subject, can_unpin, earlier)
     studied, unpinned, under_pytest = written, None, None
@@ -97,7 +103,12 @@ def _rate(lab: Lab, subject: Subject, stop_if_pinned: bool, earlier: RerunResult
         return not result.failures and result.trial_seconds > lab.leisure
 
     result = lab.run(
-        lab.seeds(MOST_TRIALS), SHARE, subject=subject, until=is_enough, until_result=is_better_unpinned
+        lab.seeds(MOST_TRIALS),
+        SHARE,
+        subject=subject,
+        until=is_enough,
+        until_result=is_better_unpinned,
+        is_reported=True,
     )
     if earlier and is_known and result.trials and result.failures < earlier.failures:
         lab.use_up(earlier.first_seed + earlier.seeds_tried)
@@ -123,7 +134,7 @@ def _ci_seed(lab: Lab, subject: Subject, seed: int) -> RerunResult | None:
     """A seed in CI's log belongs to the project's own seeding, and means nothing to numflake's."""
     if not (subject.seed_env or subject.seed_hook) or not 0 <= seed <= MAX_SEED:
         return None
-    result = lab.run([seed], 0.1, subject=subject)
+    result = lab.run([seed], 0.1, subject=subject, is_reported=True)
     return result if result.trials else None
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from analyzers.causes.evidence import Evidence, Fault, Scaling
 from analyzers.causes.margins import spread_of
 from analyzers.causes.noise import FEWEST_TRIALS, Noise
-from analyzers.causes.observations import Check
+from analyzers.causes.observations import Check, Observation
 from analyzers.fixes.patches import Texts
 from analyzers.fixes.samples import raise_counts
 from analyzers.fixes.source import Sources
@@ -25,6 +25,8 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
     lab = instruments.lab
     lab.stage("raising the sample count")
     factor = FACTORS[lab.fitting(lab.leisure) > FACTORS[1] * 2 * FEWEST_TRIALS]
+    # One count often serves several checks.
+    runs: dict[frozenset[tuple[str, str]], list[Observation]] = {}
     for fault in faults:
         check = instruments.with_scopes(fault)
         if check is None or fault.spread is None:
@@ -34,7 +36,9 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
         for raised in itertools.islice(raise_counts(sources, check, factor), COUNTS_TRIED):
             # A z-score hides the shrinking by its own root of the count.
             for texts in filter(None, (raised.texts, raised.under_the_old_bound)):
-                checks = _measure(instruments, sources, check, texts)
+                if (key := frozenset(texts.items())) not in runs:
+                    runs[key] = _observe(instruments, texts)
+                checks = _checks(check, sources, texts, runs[key]) if lab.left else []
                 if checks is not None and not noise.scaling:
                     spread = spread_of(checks) if len(checks) >= FEWEST_TRIALS else None
                     fault.scalings.append(Scaling(raised.change, factor, spread))
@@ -44,10 +48,9 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
                 break
 
 
-def _measure(instruments: Instruments, sources: Sources, check: Check, texts: Texts) -> list[Check] | None:
-    """None where the change breaks the test, and so was no sample count."""
+def _observe(instruments: Instruments, texts: Texts) -> list[Observation]:
     lab = instruments.lab
-    seen = instruments.observe(
+    return instruments.observe(
         lab.seeds(TRIALS),
         0.2,
         _PAST_OTHER_CHECKS,
@@ -57,9 +60,13 @@ def _measure(instruments: Instruments, sources: Sources, check: Check, texts: Te
             or (count.trials >= 1.5 * FEWEST_TRIALS and seconds > lab.leisure)
         ),
     )
+
+
+def _checks(check: Check, sources: Sources, texts: Texts, seen: Sequence[Observation]) -> list[Check] | None:
+    """None where the change breaks the test, and so was no sample count."""
     moved = find_moved(check, sources.texts, texts, seen)
     if moved is None:
-        return None if lab.left else []
+        return None
     checks = [
         found for one in seen if (found := one.like(replace(check, site=moved.site))) and found.is_measured
     ]

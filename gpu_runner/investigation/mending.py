@@ -44,7 +44,8 @@ class Mender:
         self.instruments = margins.instruments
         self.lab = margins.lab
         self.prover = Prover(margins)
-        self.refuted: list[Texts] = []
+        # Each patch so far, and what it catches; None where it fell.
+        self.tried: dict[frozenset[tuple[str, str]], Sight | None] = {}
         # Why the last candidate fell.
         self.objection: str | None = None
 
@@ -67,15 +68,20 @@ class Mender:
             texts = parts[-1].candidate.texts
             unmended = [seed for one in verdicts if one not in mendable for seed in one.case.seeds]
             proof, still_failing = self.prover.prove(original, texts, parts[0].sight, unmended)
+            if not proof.refuted:
+                proof = replace(proof, sight=self.prover.with_sight_before(parts[0].fault, proof.sight))
             fix = self._fix(parts, unified_diff(original, texts), proof.holds, proof.sentences())
             if not proof.refuted:
                 return fix
-            self.refuted += [part.candidate.texts for part in parts]
-            self.objection = (
-                "Under the widest bound that still catches a real error, some fresh seeds failed."
-            )
-            if still_failing:
-                self.margins.add(still_failing, self.instruments.observe(still_failing, 0.1, texts=texts))
+            self.objection = "Under each bound that still catches a real error, some fresh seeds failed."
+            seen = self.instruments.observe(still_failing, 0.1, [{"forgive": "known"}], texts=texts)
+            faults_before = len(self.margins.evidence.faults)
+            self.margins.add(still_failing, seen)
+            moved = [find_moved(part.fault.check, original, texts, seen) for part in parts]
+            fallen = [part for part, check in zip(parts, moved, strict=True) if check and check.failed]
+            # Where another check has come to light, the parts so far may be sound.
+            for part in fallen or parts * (len(self.margins.evidence.faults) == faults_before):
+                self.tried[_key(part.candidate.texts)] = None
         return fix if all(one.rule.flaky for one in self.inquiry.settle()) else None
 
     def _has_a_switch(self, verdicts: Sequence[Verdict]) -> bool:
@@ -117,23 +123,27 @@ class Mender:
     ) -> Part | None:
         texts = {**earlier, **candidate.texts}
         # A patch outside the working folder would not apply from it.
-        if texts in self.refuted or any(path.startswith("..") or path not in original for path in texts):
+        if any(path.startswith("..") or path not in original for path in texts):
             return None
-        self.lab.stage("trying a patch on the failing seeds")
+        if _key(texts) not in self.tried:
+            self.tried[_key(texts)] = self._sight(verdict, fault, original, texts)
+        sight = self.tried[_key(texts)]
+        return Part(fault, replace(candidate, texts=texts), sight) if sight else None
+
+    def _sight(self, verdict: Verdict, fault: RoundingFault, original: Texts, texts: Texts) -> Sight | None:
+        self.lab.stage("trying a patch")
         seen = self._under(verdict, texts)
         moved = find_moved(fault.check, original, texts, seen)
         if moved is None or moved.failed or any(one.raised for one in seen):
             self.objection = (
-                "The patches that could be written left the test failing."
-                if self.lab.left
-                else "The time ran out."
+                "Each patch that could be written left it failing." if self.lab.left else "The time ran out."
             )
             return None
-        sight = self.prover.sight(fault, moved, texts)
+        noise = noise_of(verdict.case)
+        sight = self.prover.sight(fault, moved, texts, bool(noise and noise.is_p_value))
         if sight.is_blind:
             self.objection = "A bound wide enough to stop the failures would miss a real error."
-            return None
-        return Part(fault, replace(candidate, texts=texts), sight)
+        return None if sight.is_blind else sight
 
     def _under(self, verdict: Verdict, texts: Texts) -> list[Observation]:
         seeds = [one.study.seed for one in verdict.case.inputs][
@@ -148,15 +158,16 @@ class Mender:
             return rounding_candidates(sources, fault)
         count, noise = self.margins.evidence.studied, noise_of(verdict.case)
         factor = factor_for(count.failures / count.trials)
-        more = (
-            self._more_samples(verdict, sources, fault.check, factor)
-            if noise and not noise.is_p_value
-            else []
+        # A skewed statistic needs more samples than a normal one.
+        factors = (factor, 4 * factor) if noise and not noise.is_p_value else ()
+        more = [(one, c) for one in factors for c in self._more_samples(verdict, sources, fault.check, one)]
+        # A test that is slow already is not made slower, if that can be helped.
+        most = self.lab.fitting(15 * self.lab.leisure) / trials_needed(count)
+        # A limit of zero checks a sign, which no other limit would.
+        wider = () if fault.check.limit == 0 else noise_candidates(sources, fault)
+        return itertools.chain(
+            (c for one, c in more if one <= most), wider, (c for one, c in more if one > most)
         )
-        # A test that is slow already is not made slower.
-        is_affordable = factor * trials_needed(count) <= self.lab.fitting(10 * self.lab.leisure)
-        wider = noise_candidates(sources, fault)
-        return itertools.chain(more, wider) if is_affordable else itertools.chain(wider, more)
 
     def _more_samples(self, verdict: Verdict, sources: Sources, check: Check, factor: int) -> list[Candidate]:
         noise = noise_of(verdict.case)
@@ -224,3 +235,7 @@ class Mender:
 def _hint(fault: RoundingFault, why: str) -> Fix:
     hint = hints.MORE_SAMPLES if fault.cause is Cause.SAMPLING else hints.for_rounding(fault)
     return replace(hint, advice=f"No patch stands. {why} {hint.advice.removeprefix('No patch stood up. ')}")
+
+
+def _key(texts: Texts) -> frozenset[tuple[str, str]]:
+    return frozenset(texts.items())

@@ -38,6 +38,10 @@ def _reach(test: str, original: Texts, texts: Texts) -> list[str]:
     changed = {one for path, text in texts.items() for one in changed_definitions(original[path], text)}
     if changed == {function}:
         return [] if function == name else [f"{place}::{function}"]
+    owner = function.rpartition("::")[0]
+    # A decorator such as `parameterized` renames the tests that it makes of one method.
+    if owner and all(one == owner or one.startswith(f"{owner}::") for one in changed):
+        return [f"{place}::{owner}"]
     if place.endswith(".py") and not os.path.isabs(place) and set(texts) != {os.path.normpath(place)}:
         return [place, os.path.commonpath([place, *texts]) or os.curdir]
     return [place]

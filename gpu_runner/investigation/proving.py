@@ -7,14 +7,24 @@ from dataclasses import replace
 from analyzers.causes.observations import Check
 from analyzers.fixes.faults import RoundingFault
 from analyzers.fixes.patches import Texts
-from analyzers.fixes.proof import WANTED_TRIALS, Proof, Sight, ladder, must_catch, trials_needed
+from analyzers.fixes.proof import (
+    MUST_CATCH_IN_NOISE,
+    WANTED_TRIALS,
+    Proof,
+    Sight,
+    ladder,
+    must_catch,
+    trials_needed,
+)
 from analyzers.investigations import Cause, Count
+from gpu_runner.experiments.instruments import Variant
 from gpu_runner.experiments.lab import count_of
 from gpu_runner.experiments.margins import Margins
 from gpu_runner.investigation.neighbours import try_neighbours
 
 INJECTED_SEEDS = 5
 OLD_SEEDS = 100
+SKEWS = (0.8, 0.6, 0.4, 0.3, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03, 0.02, 0.01, 0.005)
 # Enough fresh failures to learn why a patch falls short.
 FAILURES_TO_STUDY = 3
 
@@ -25,23 +35,33 @@ class Prover:
         self.instruments = margins.instruments
         self.lab = margins.lab
 
-    def sight(self, fault: RoundingFault, moved: Check, texts: Texts) -> Sight:
-        """Which errors the check catches, as `moved` in the patched test and as it was."""
+    def sight(self, fault: RoundingFault, moved: Check, texts: Texts, is_p_value: bool) -> Sight:
+        """Which errors the check catches where it stands in the patched test."""
         self.lab.stage("injecting errors")
+        if is_p_value:
+            return self._sight_of_skew(fault, moved, texts)
         top, is_relative = must_catch(fault.measured, fault.cause is Cause.SAMPLING, fault.centre)
-        is_quick = self.lab.fitting(self.lab.leisure) > 4 * INJECTED_SEEDS * len(ladder(top))
-        sizes = ladder(top) if is_quick else ladder(top)[:3]
-        sight = Sight(top, is_relative, self._caught(fault, moved, sizes, is_relative, texts))
-        if sight.sees and is_quick:
-            return replace(sight, before=self._caught(fault, fault.check, sizes, is_relative, {}))
-        return sight
+        sizes = ladder(top) if self._is_quick else ladder(top)[:3]
+        return Sight(top, is_relative, self._caught(fault, moved, sizes, is_relative, texts))
+
+    def with_sight_before(self, fault: RoundingFault, sight: Sight) -> Sight:
+        """The proof does without this figure, so a slow test is spared it."""
+        if sight.before or not (sight.sees and self._is_quick):
+            return sight
+        return replace(
+            sight, before=self._caught(fault, fault.check, list(sight.after), sight.is_relative, {})
+        )
+
+    @property
+    def _is_quick(self) -> bool:
+        return self.lab.fitting(self.lab.leisure) > 20 * INJECTED_SEEDS
 
     def prove(
         self, original: Texts, texts: Texts, sight: Sight, unmended: Sequence[int]
     ) -> tuple[Proof, Sequence[int]]:
         """The proof, and the seeds that still fail. `unmended` fail for a cause that takes no patch."""
         lab, evidence = self.lab, self.margins.evidence
-        patched = replace(lab.subject, overlay=self.instruments.project.overlay(texts))
+        patched = self.instruments.patched(texts)
         lab.stage("trying the patch on the failing seeds")
         known = dict.fromkeys(
             seed for fault in evidence.faults for seed in fault.margins if seed not in unmended
@@ -62,7 +82,7 @@ class Prover:
         def is_decided(count: Count, seconds: float) -> bool:
             if count.failures:
                 return count.failures >= FAILURES_TO_STUDY or seconds > lab.leisure
-            return count.trials >= needed and seconds > 2 * lab.leisure
+            return count.trials >= needed and seconds > lab.leisure
 
         wanted = needed if self.margins.studied.pinned else max(WANTED_TRIALS, needed)
         fresh = lab.run(lab.fresh_seeds(wanted), 0.85, subject=patched, until=is_decided)
@@ -70,6 +90,18 @@ class Prover:
         if not proof.refuted:
             proof = replace(proof, neighbours=try_neighbours(self.instruments, original, texts))
         return proof, fresh.failing_seeds[:FAILURES_TO_STUDY]
+
+    def _sight_of_skew(self, fault: RoundingFault, moved: Check, texts: Texts) -> Sight:
+        """Any p-value can be pushed under any level, so the error goes into the random draws."""
+        seeds, skews = self._typical_seeds(fault)[:3], [{"kind": "skew", "amount": size} for size in SKEWS]
+        before = self._verdicts(seeds, fault.check, SKEWS, skews, {}, "shake")
+        missed = max((size for size, is_caught in before.items() if not is_caught), default=0.0)
+        if not (smallest := min((size for size in before if size > missed), default=None)):
+            return Sight(0.0, True, {})
+        top = max(size for size in SKEWS if size <= MUST_CATCH_IN_NOISE * smallest)
+        return Sight(
+            top, True, self._verdicts(seeds, moved, SKEWS, skews, texts, "shake"), before, in_draws=True
+        )
 
     def _caught(
         self, fault: RoundingFault, check: Check, sizes: Sequence[float], is_relative: bool, texts: Texts
@@ -79,19 +111,27 @@ class Prover:
         seeds = self._typical_seeds(fault)[: count - (1 - count % 2)]
         # A lower limit is crossed by lowering the value.
         sign = -1 if check.form == "one_sided" and not check.upper else 1
-        place = {
-            "site": [[frame.file, frame.line] for frame in check.site],
-            "difference": check.difference_at,
-        }
+        place = {"site": [[frame.file, frame.line] for frame in check.site], "difference": check.difference}
         errors = [
             {"relative": size * is_relative, "absolute": sign * size * (not is_relative)} for size in sizes
         ]
-        plan = [{"inject": {**place, **error}, "forgive": "all"} for error in errors] * len(seeds)
+        return self._verdicts(seeds, check, sizes, [{"inject": {**place, **one}} for one in errors], texts)
+
+    def _verdicts(
+        self,
+        seeds: Sequence[int],
+        check: Check,
+        sizes: Sequence[float],
+        variants: Sequence[Variant],
+        texts: Texts,
+        mode: str = "checks",
+    ) -> dict[float, bool]:
+        plan = [{**variant, "forgive": "all"} for variant in variants] * len(seeds)
         verdicts: dict[float, list[bool]] = {}
         for seen in self.instruments.observe(
-            [seed for seed in seeds for _ in sizes], 0.15, plan, texts=texts
+            [seed for seed in seeds for _ in sizes], 0.15, plan, texts=texts, mode=mode
         ):
-            if seen.injected:
+            if seen.injected or seen.altered:
                 is_caught = any(found.site == check.site for found in seen.culprits)
                 verdicts.setdefault(sizes[seen.position % len(sizes)], []).append(is_caught)
         return {size: 2 * sum(caught) > len(caught) for size, caught in verdicts.items()}
@@ -99,5 +139,5 @@ class Prover:
     def _typical_seeds(self, fault: RoundingFault) -> list[int]:
         """Those whose values are of the usual size, so that a relative error means what it usually does."""
         typical = statistics.median(check.scale for check in fault.measured)
-        checks = {seen.seed: check for seen in self.margins.sample if (check := seen.like(fault.check))}
+        checks = dict(self.margins.with_seeds(fault.check))
         return sorted(checks, key=lambda seed: (checks[seed].failed, abs(checks[seed].scale - typical)))

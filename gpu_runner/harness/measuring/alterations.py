@@ -40,6 +40,9 @@ class Alteration:
         try:
             value = function(*args, **kwargs)
             self.draws += arrays.size(value)
+            if self.kind == "skew" and smooth and arrays.precision(value):
+                self.altered += 1
+                return value * (1 - self.variant["amount"])
             return self.nudged(value) if self.kind == "nudge" and smooth else value
         finally:
             self.paused = False

@@ -14,6 +14,7 @@ from .patching import Patches
 from .recorder import Recorder
 
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+_COMPILED = Api(lambda *_, rtol=0.0, atol=0.0, **__: bounds.Bound(rtol, atol))
 _PRINTED = Api(bounds.exact, predicate="doctest")
 
 
@@ -40,6 +41,14 @@ def watch_predicate(function: Any, recorder: Recorder) -> Any:
     if api is None:
         return getattr(owner, function.__name__) if first else function
     return lambda *args, **kwargs: recorder.call(api.predicate, api, function, (*first, *args), kwargs)
+
+
+def watch_compiled(function: Any, recorder: Recorder) -> Any:
+    """An assertion that is given `rtol` or `atol`. One in compiled code cannot be watched from the inside."""
+    kind, name = type(function).__name__, str(getattr(function, "__name__", ""))
+    if not (name.startswith("assert") and ("cython" in kind or "builtin" in kind)):
+        return function
+    return lambda *args, **kwargs: recorder.call("assert_allclose", _COMPILED, function, args, kwargs)
 
 
 def watch_doctest(item: Any, recorder: Recorder, patches: Patches) -> None:

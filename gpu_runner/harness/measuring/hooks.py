@@ -10,7 +10,7 @@ from typing import Any
 from . import arrays, checks
 from .guard import Guard
 from .patching import Patches
-from .recorder import OPERATORS, Recorder
+from .recorder import OPERATORS, ZERO, Recorder
 from .traits import traits_of
 
 # A sum or difference cancels where it is this many times smaller than an operand.
@@ -49,6 +49,9 @@ class Hooks:
 
     def predicate(self, function: Any) -> Any:
         return checks.watch_predicate(function, self.recorder)
+
+    def assertion(self, function: Any) -> Any:
+        return checks.watch_compiled(function, self.recorder)
 
     def entering(self, function: Any, names: tuple[str, ...]) -> Any:
         """A function that the test calls. Its arguments are the inputs of the code under test."""
@@ -94,14 +97,14 @@ class Hooks:
         wider = getattr(sys.modules["jax.numpy" if is_jax else "numpy"], wide)
         return wider if isinstance(value, type) else sys.modules["numpy"].dtype(wider)
 
-    def difference(self, left: Any, right: Any, file: str, line: int) -> Any:
+    def difference(self, left: Any, right: Any, column: int, file: str, line: int) -> Any:
         if arrays.is_number(left) and arrays.is_number(right):
-            left = self.recorder.subtracting(left, right, (file, line))
+            left = self.recorder.subtracting(left, right, (file, line, column))
         return left - right
 
-    def signed(self, value: Any, file: str, line: int) -> Any:
+    def signed(self, value: Any, column: int, file: str, line: int) -> Any:
         """The argument of `abs` in a check: a difference from zero."""
-        return self.recorder.subtracting(value, 0.0, (file, line))
+        return self.recorder.subtracting(value, ZERO, (file, line, column))
 
     def combine(self, symbol: str, left: Any, right: Any, file: str, line: int) -> Any:
         """A sum or difference in the code under test."""

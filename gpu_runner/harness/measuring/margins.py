@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from . import arrays
 from .bounds import Bound
@@ -23,10 +24,19 @@ def closeness(actual: Any, desired: Any, bound: Bound, index: int | None) -> Rec
     return _describe(Pair(actual, desired), bound, index)
 
 
+class Difference(NamedTuple):
+    """A subtraction in the test, or the argument of `abs` against zero."""
+
+    left: Any
+    right: Any
+    # File, line and column.
+    at: tuple[str, int, int]
+
+
 def inequality(
-    value: Any, limit: Any, upper: bool, difference: tuple[Any, Any] | None, index: int | None
+    value: Any, limit: Any, upper: bool, differences: Sequence[Difference], index: int | None
 ) -> Record:
-    """Describe `value < limit`, or `>`. `difference` holds the operands of the last subtraction before it."""
+    """Describe `value < limit`, or `>`. The value may be a measure of one of the `differences`."""
     pair = Pair(value, limit)
     excess = pair.actual - pair.desired if upper else pair.desired - pair.actual
     worst = int(excess.argmax())
@@ -36,7 +46,10 @@ def inequality(
     if upper and top >= 0 and allowed > 0:
         worst = int((pair.actual / (pair.desired + TINY)).argmax())
         top, allowed = float(pair.actual[worst]), float(pair.desired[worst])
-        traced = difference and _trace(pair, worst, difference, index)
+        traces = ((_trace(pair, worst, one, index), one.at) for one in differences)
+        traced = next(
+            ({**found, "difference_at": at[:2], "column": at[2]} for found, at in traces if found), None
+        )
         # Larger limits are more often ranges, such as a cosine of at most 1.
         if traced or allowed < 0.5:
             record = traced or {**closeness(value, 0.0, Bound(atol=allowed), index), "signed": False}
@@ -45,10 +58,10 @@ def inequality(
     return {**record, "form": "one_sided", "upper": upper, "limit": allowed, "value": top}
 
 
-def _trace(checked: Pair, worst: int, difference: tuple[Any, Any], index: int | None) -> Record | None:
+def _trace(checked: Pair, worst: int, difference: Difference, index: int | None) -> Record | None:
     """Describe the subtraction's operands, if the checked value is a usual measure of their distance."""
     try:
-        pair = Pair(*difference)
+        pair = Pair(difference.left, difference.right)
     except (ShapesDiffer, TypeError):
         return None
     value, limit = float(checked.actual[worst]), float(checked.desired[worst])

@@ -11,9 +11,8 @@ from typing import Any
 from . import arrays, bounds, margins
 from .alterations import Alteration
 from .bounds import Api, Bound
-from .margins import Record
+from .margins import Difference, Record
 from .pairs import ShapesDiffer
-from .places import Line
 from .scopes import describe_scope
 
 OPERATORS = {
@@ -21,8 +20,11 @@ OPERATORS = {
     "!=": operator.ne,
 }  # fmt: skip
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
+# The other side of an `abs`, known by its identity.
+ZERO = float(0)
 _KEPT_SITES = 24
 _SCOPES_PER_SITE = 3
+_KEPT_DIFFERENCES = 6
 
 # File, line and function of each project frame, innermost first.
 Site = tuple[tuple[str, int, str], ...]
@@ -41,7 +43,8 @@ class Recorder:
     def start(self, variant: dict[str, Any]) -> None:
         self.injection = variant.get("inject")
         # One element of one comparison, to follow from variant to variant.
-        self.focus = variant.get("focus")
+        self.focus: dict[str, Any] = variant.get("focus", {})
+        self.is_following = False
         self.focus_site = tuple(map(tuple, self.focus["site"])) if self.focus else None
         self.is_selective = variant.get("selective") and self.decisive
         self.residuals: dict[tuple[Site, Any], list[float]] = {}
@@ -51,8 +54,8 @@ class Recorder:
         self.suspect: Record | None = None
         self.followed: Record | None = None
         self.injected = False
-        self.difference: tuple[Any, Any] | None = None
-        self.difference_at: Line | None = None
+        # The latest come first.
+        self.differences: list[Difference] = []
 
     def report(self) -> dict[str, Any]:
         for key, record in self.records.items():
@@ -92,7 +95,7 @@ class Recorder:
                 return margins.closeness(actual, values[1].expected, bounds.of_approx(values[1]), index)
             bound = api.bound(*values, **rest)
             if bound is None:
-                return margins.inequality(actual, values[1], api.upper, self.difference, index)
+                return margins.inequality(actual, values[1], api.upper, self._candidates, index)
             return margins.closeness(actual, values[1], bound, index)
 
         def run(actual: Any) -> Any:
@@ -114,7 +117,7 @@ class Recorder:
                 return margins.closeness(actual, other.expected, bounds.of_approx(other), index)
             if holds == "==":
                 return margins.closeness(actual, other, Bound(), index)
-            return margins.inequality(actual, other, swap != (holds[0] == "<"), self.difference, index)
+            return margins.inequality(actual, other, swap != (holds[0] == "<"), self._candidates, index)
 
         def run(actual: Any) -> Any:
             return OPERATORS[symbol](*((other, actual) if swap else (actual, other)))
@@ -131,12 +134,19 @@ class Recorder:
 
         return run(value) if self.busy else self._observe("between", value, run, describe, wanted)
 
-    def subtracting(self, left: Any, right: Any, at: tuple[str, int]) -> Any:
+    def subtracting(self, left: Any, right: Any, at: tuple[str, int, int]) -> Any:
         """Remember what may be the two sides of a coming `error < bound`. Returns the left one to use."""
         if self.injection and self.injection.get("difference") == list(at):
             left = self._inject(left)
-        self.difference, self.difference_at = (left, right), at
+        self.differences[:] = [Difference(left, right, at), *self.differences[:_KEPT_DIFFERENCES]]
         return left
+
+    @property
+    def _candidates(self) -> list[Difference]:
+        """Two sides say more than their distance from zero. An element is followed through the same one."""
+        if self.is_following:
+            return [one for one in self.differences if list(one.at) == self.focus["difference"]][:1]
+        return sorted(self.differences, key=lambda one: one.right is ZERO)
 
     def _observe(
         self,
@@ -188,10 +198,10 @@ class Recorder:
         # Each turn of a loop keeps its own place, or opposite biases would cancel.
         residuals = self.residuals.setdefault(key, [])
         residuals += record.get("residuals", [])[: margins.RESIDUALS - len(residuals)]
-        if "limit" in record and record["form"] == "close":
-            record["difference_at"] = self.difference_at
-        if record.get("scale") == 0 and self.difference:
-            record["origin_scale"] = _attempt(self._describe_difference, None).get("scale", 0.0)
+        if record.get("scale") == 0 and self.differences:
+            left, right, _ = self._candidates[0]
+            origin = _attempt(lambda index: margins.closeness(left, right, Bound(), index), None)
+            record["origin_scale"] = origin.get("scale", 0.0)
         if not holds:
             self.suspect = record
             if not self.focus and self.decisive.get(site, 0) < _SCOPES_PER_SITE:
@@ -199,16 +209,11 @@ class Recorder:
         elif key not in self.records or _badness(record) > _badness(self.records[key]):
             self.records[key] = record
 
-    def _describe_difference(self, index: int | None) -> Record:
-        assert self.difference
-        return margins.closeness(*self.difference, Bound(), index)
-
     def _follow(self, basics: Record, describe: Callable[[int | None], Record]) -> None:
         """It is comparable only if it describes the same thing: two sides, or just their distance."""
-        assert self.focus
-        difference, self.difference = self.difference, self.difference if self.focus["signed"] else None
+        self.is_following = True
         followed = _attempt(describe, self.focus["index"])
-        self.difference = difference
+        self.is_following = False
         is_alike = followed.get("signed", True) == self.focus["signed"]
         self.followed = {**basics, **(followed if is_alike else {"form": "opaque"})}
 

@@ -99,7 +99,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
         if self.checks and isinstance(node.op, ast.Sub):
-            return self.hook("difference", node, node.left, node.right, located=True)
+            return self.hook("difference", node, node.left, node.right, node.end_col_offset, located=True)
         if self.mode == "jitter" and not self.checks and isinstance(node.op, (ast.Add, ast.Sub)):
             symbol = "-" if isinstance(node.op, ast.Sub) else "+"
             return self.hook("combine", node, symbol, node.left, node.right, located=True)
@@ -118,16 +118,16 @@ class _Rewriter(ast.NodeTransformer):
         name, operation, is_check = name_of(node), text_of(node.func).lstrip("."), is_assertion(node)
         converts = bool(_CONVERSIONS.fullmatch(name))
         names = tuple(text_of(value) if not isinstance(value, ast.Call) else "" for value in node.args)
-        of_expression = len(node.args) == 1 and not isinstance(
-            node.args[0], (ast.Name, ast.BinOp, ast.Starred)
-        )
+        has_one_argument = len(node.args) == 1 and not isinstance(node.args[0], ast.Starred)
         self.generic_visit(node)
         if node in self.checked:
             if self.checked[node]:
                 node.func = self.hook("predicate", node.func, node.func)
             return node
-        if name in ("abs", "fabs") and self.checks and of_expression:
-            node.args = [self.hook("signed", node, node.args[0], located=True)]
+        if is_check and self.checks and {"rtol", "atol"} & {keyword.arg for keyword in node.keywords}:
+            node.func = self.hook("assertion", node.func, node.func)
+        if name in ("abs", "fabs") and self.checks and has_one_argument:
+            node.args = [self.hook("signed", node, node.args[0], node.end_col_offset, located=True)]
         if self.mode == "float64":
             self._widen_arguments(node, name, converts)
             node = self.hook("returned", node, node, "" if converts else operation or "a call")  # type: ignore[assignment]
