@@ -16,6 +16,8 @@ from collections.abc import Callable
 from os import _exit, fork
 from typing import NoReturn
 
+from .on_gpu import mapped_files
+
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 # No test waits on these: a disarmed plugin's server, and the allocator that pyarrow brings to pandas.
@@ -27,12 +29,19 @@ GPU_DEVICES = ("/dev/nvidia", "/dev/dxg", "/dev/kfd")
 def can_fork() -> bool:
     """A fork has one thread and no GPU context, and would wait for ever on those that it lacks."""
     try:
-        if any(map(_would_be_missed, os.listdir("/proc/self/task"))):
-            return False
         files = [os.path.realpath(f"/proc/self/fd/{number}") for number in os.listdir("/proc/self/fd")]
+        if any(file.startswith(GPU_DEVICES) for file in files):
+            return False
+        if _has_threads() and "openblas" in mapped_files() and "jax" not in sys.modules:
+            # OpenBLAS ends its threads at any fork, and starts them again when it needs them.
+            os.waitpid(start_fork(lambda: _exit(0)), 0)
+        return not _has_threads()
     except OSError:
         return False
-    return not any(file.startswith(GPU_DEVICES) for file in files)
+
+
+def _has_threads() -> bool:
+    return any(map(_would_be_missed, os.listdir("/proc/self/task")))
 
 
 def _would_be_missed(task: str) -> bool:

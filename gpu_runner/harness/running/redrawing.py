@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Collection
 from types import ModuleType
 from typing import Any
 
-from ..loaded import project_modules
+from ..loaded import file_of, project_modules
+from ..seeding.drawn_names import drawn_names, names_in, with_callees
 
 
 class Redrawer:
@@ -14,7 +16,7 @@ class Redrawer:
 
     def __init__(self, item: Any, drawing: Collection[ModuleType]) -> None:
         self.item = item
-        self.drawing = [module for module in drawing if module is not item.module]
+        self.drawing = [module for module in drawing if module is not item.module and _may_feed(module, item)]
         # Each module to run again, with its first namespace. None until the first time.
         self.modules: dict[ModuleType, dict[str, Any]] | None = None
         defined = item._fixtureinfo.name2fixturedefs.values()
@@ -55,6 +57,22 @@ class Redrawer:
         for fixture, parameters in self.fixtures.items():
             fixture.params = parameters
         self.modules = {}
+
+
+def _may_feed(module: ModuleType, item: Any) -> bool:
+    """A conftest is loaded for every test beneath it, so it counts only if this one uses its data."""
+    space = vars(module)
+    if not file_of(module).endswith("conftest.py") or "pytest_generate_tests" in space:
+        return True
+    fixtures = [found.func for group in item._fixtureinfo.name2fixturedefs.values() for found in group]
+    held = set(map(id, vars(item.module).values()))
+    if id(module) in held:
+        return True
+    used = {name for name, value in space.items() if name[:2] != "__" and id(value) in held}
+    for function in map(inspect.unwrap, fixtures):
+        if getattr(function, "__globals__", None) is space:
+            used |= {function.__name__, *names_in(function.__code__)}
+    return not drawn_names(space).isdisjoint(with_callees(used, space))
 
 
 def _execute(module: Any) -> None:

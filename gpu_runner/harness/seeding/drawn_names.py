@@ -25,7 +25,7 @@ def drawn_names(space: dict[str, Any]) -> set[str]:
     drawn = {name for name in space.keys() - assigned if name[:2] != "__" and _is_table(space[name])}
     for targets, parts in steps:
         calls = (node.func for node in _nodes(parts) if isinstance(node, ast.Call))
-        called = _with_callees(_names(calls), space)
+        called = with_callees(_names(calls), space)
         used = called | _names(parts)
         if used & drawn or any(_may_draw(name, space) for name in called):
             # What is no assignment may fill in anything that it names.
@@ -80,7 +80,7 @@ def _stored(parts: list[ast.AST]) -> set[str]:
     }
 
 
-def _with_callees(names: set[str], space: dict[str, Any]) -> set[str]:
+def with_callees(names: set[str], space: dict[str, Any]) -> set[str]:
     queue = list(names)
     for name in queue:
         if _is_local_function(space.get(name), space):

@@ -84,3 +84,12 @@ def test_a_seed_is_said_to_change_daily_only_if_it_follows_the_date(tmp_path, at
         by_date,
         not by_date,
     )
+
+
+def test_a_conftest_whose_data_the_test_does_not_use_loads_once(tmp_path):
+    conftest = (
+        "import os, random\nTABLE = [random.random()]\nos.environ['LOADS'] = os.getenv('LOADS', '') + 'x'"
+    )
+    source = "OWN = random.random()\ndef test_it():\n    see(os.environ['LOADS'], OWN > 1)"
+    project = Project(tmp_path, source, conftest=conftest)
+    assert project.rerun(2, unpin=True).warnings == () and project.seen == [["x", False]] * 2

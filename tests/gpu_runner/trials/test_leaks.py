@@ -7,6 +7,7 @@ import pytest
 
 from gpu_runner.trials.leaks import rerun_undisturbed, with_leak_check
 from gpu_runner.trials.run import rerun
+from gpu_runner.trials.session import Session
 from tests.support.trials import Project, counts, kinds
 
 TRIALS = 24
@@ -32,27 +33,34 @@ def project_with(tmp_path, *lines, **files):
     return Project(tmp_path, STATE + "".join(f"        {line}\n" for line in lines), **files)
 
 
+def checked(project, trials):
+    """Also returns the run before the check. The session only saves time."""
+    with Session(project.subject()) as session:
+        first = rerun(session.subject, range(trials), session=session)
+        return first, with_leak_check(session.subject, first, session=session)
+
+
 @pytest.mark.parametrize(
     ("lines", "named"),
     [
         (["calls += 1", "assert calls == 1", FLAKY], "test_it.calls"),
         (["rows.append(1)", "assert len(rows) < 22", FLAKY], "the fixture rows"),
         (["os.pipe()", FLAKY], "open file descriptors"),
-        (["kept['in'].append(bytes(8 << 20))", "assert len(kept['in']) < 22", FLAKY], "through memory"),
+        (["kept['in'].append(bytes(32 << 20))", "assert len(kept['in']) < 22", FLAKY], "through memory"),
         (["assert next(hidden) % 4", FLAKY], "state that they leave"),
         (["assert draw_once() > 0.2"], "state that they leave"),
     ],
     ids=["variable", "fixture", "descriptors", "memory", "periodic", "cached"],
 )
 def test_the_count_is_that_of_separate_runs(tmp_path, lines, named):
-    result = rerun_undisturbed(rerun, project_with(tmp_path, *lines).subject(), range(TRIALS))
+    _, result = checked(project_with(tmp_path, *lines), TRIALS)
     assert (result.trials, result.failing_seeds, result.error) == (TRIALS, FAILING, None)
     assert result.isolated and named in result.warnings[0]
 
 
 def test_state_that_hides_a_failure_is_found_too(tmp_path):
-    subject = project_with(tmp_path, "assert next(hidden) > 1").subject()
-    assert with_leak_check(subject, rerun(subject, range(20))).failures == 20
+    first, result = checked(project_with(tmp_path, "assert next(hidden) > 1"), 20)
+    assert (first.failures, result.failures) == (1, 20)
 
 
 def test_harmless_state_leaves_a_long_run_whole(tmp_path):
@@ -79,9 +87,8 @@ def test_harmless_state_leaves_a_long_run_whole(tmp_path):
 
 def test_a_verdict_that_no_seed_decides_is_no_leak(tmp_path):
     lines = ["see()", "done = os.path.getsize(os.environ['SEEN']) // 3", "assert done % 2"]
-    subject = project_with(tmp_path, *lines).subject()
-    result = rerun(subject, range(12))
-    assert with_leak_check(subject, result) is result
+    first, result = checked(project_with(tmp_path, *lines), 12)
+    assert result is first and first.failures == 6
 
 
 def test_with_no_time_to_isolate_the_count_is_marked(tmp_path):
