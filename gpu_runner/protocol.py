@@ -87,6 +87,8 @@ class Work(Message):
     preceded_by: tuple[CaseName, ...] = ()
     # The seed that CI's log states, which belongs to the project's own seeding.
     ci_seed: int | None = None
+    # For an investigation: the rerun that called for it, whose failing seeds need no new hunt.
+    earlier: RerunResult | None = None
     first_seed: int = 0
     trials: int = 1000
     # For trials alone; set-up and builds have their own limit.

@@ -175,6 +175,8 @@ class Evidence:
     passes_when_pinned: bool = False
     ci_seed: tuple[int, Count | None] | None = None
     kinds: tuple[Kind, ...] = ()
+    # Trials that passed, though a process that they forked failed.
+    child_failures: int = 0
     # The test has compiled code of its own, or ran on a GPU.
     native: bool = False
     on_gpu: bool = False

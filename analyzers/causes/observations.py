@@ -41,6 +41,8 @@ class Check:
     margin: float | None = None
     ulps: float | None = None
     dtype: Dtype | None = None
+    # On a later turn of a loop: the narrowest float type that the test held during that turn.
+    narrowest: Dtype | None = None
     library: str | None = None
     # Over all elements: the largest absolute error, and the largest expected magnitude.
     largest_error: float = 0.0

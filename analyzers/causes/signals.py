@@ -49,6 +49,8 @@ def fails(case: Case) -> bool | None:
     studied = case.evidence.studied
     if studied.failures:
         return not relies_on_its_data(case)
+    if case.evidence.child_failures:
+        return None
     return (
         False if studied.trials >= FEWEST_FOR_STABLE or (studied.trials and case.evidence.is_pinned) else None
     )
@@ -349,7 +351,7 @@ def _is_seen(case: Case) -> bool:
 
 def _all_agree(case: Case) -> bool:
     studied = case.evidence.studied
-    return studied.failures in (0, studied.trials)
+    return studied.failures in (0, studied.trials) and not case.evidence.child_failures
 
 
 def _shows(repeated: Repeated | None) -> bool | None:

@@ -21,6 +21,7 @@ _TRAITS = {
     "value": ("is {}", "is {}"),
 }
 _FEWEST_INPUTS = 3
+_MOST = 0.75
 
 
 def code(text: str) -> str:
@@ -51,9 +52,11 @@ def distances_of(case: Case) -> Distances | None:
     reference = 1 if case.fault.reference is None else case.fault.reference
     rows = [[figure / one.scale / one.epsilon for figure in (*pair, one.floor)] for one, pair in known]
     *sides, floor = (float(f"{statistics.median(column):.2g}") for column in zip(*rows, strict=True))
-    is_constant = case.check.form == "one_sided" or not (
-        case.check.signed and case.fault.spread and case.fault.spread.scatter
-    )
+    if case.check.form == "one_sided" and sides[0] < 0.1:
+        # A score such as a cosine is far finer than the values that it was computed from.
+        return None
+    is_fixed = not (case.fault.spread and case.fault.spread.scatter) and not sides[reference]
+    is_constant = is_fixed or case.check.form == "one_sided" or not case.check.signed
     is_known = case.fault.reference is not None or is_constant
     return Distances(
         known[0][0].study.dtype,
@@ -80,7 +83,7 @@ def say_distances(distances: Distances | None) -> str:
 
 
 def say_in_common(case: Case) -> str:
-    """The trait in which every failing input lies outside the usual range, and a line that only they run."""
+    """The trait in which the failing inputs lie outside the usual range, and a line that only they run."""
     studies = [one.study for one in case.inputs if one.study.inputs is not None]
     if case.fault is None or len(studies) < min(_FEWEST_INPUTS, max(len(case.inputs), 2)):
         return ""
@@ -88,16 +91,26 @@ def say_in_common(case: Case) -> str:
     for name, (low, usual, high) in case.fault.usual_inputs.items():
         argument, _, trait = name.rpartition(" ")
         figures = [(study.inputs or {}).get(name, usual) for study in studies]
-        is_high = min(figures) > high
-        if (is_high or max(figures) < low) and (words := _TRAITS.get(trait, ("", ""))[is_high]):
-            edge = min(figures) if is_high else max(figures)
-            apart = (
-                max(abs(edge), abs(usual)) / (min(abs(edge), abs(usual)) or 1e-300) if low < high else 1e300
+        is_high = statistics.median(figures) > usual
+        outside = [figure for figure in figures if (figure > high if is_high else figure < low)]
+        if len(outside) >= _MOST * len(figures) and (words := _TRAITS.get(trait, ("", ""))[is_high]):
+            edge, sizes = (
+                (min if is_high else max)(outside),
+                sorted(map(abs, (statistics.median(outside), usual))),
             )
-            bound = f"{'at least' if is_high else 'at most'} {rough(edge)}"
+            # An array's trait says more than a number that is derived from it.
+            apart = (sizes[1] / (sizes[0] or 1e-300) if low < high else 1e300) / (
+                10 if trait == "value" else 1
+            )
+            which = (
+                "every failing input"
+                if outside == figures
+                else f"{len(outside)} of the {len(figures)} failing inputs"
+            )
+            what = words.format(f"{'at least' if is_high else 'at most'} {rough(edge)}")
             usually = f" (usually {rough(usual)})" * ("{}" in words)
             found.append(
-                (apart, f" On every failing input studied, {code(argument)} {words.format(bound)}{usually}.")
+                (len(outside) * min(apart, 1e6), f" On {which} studied, {code(argument)} {what}{usually}.")
             )
     lines = set.intersection(*(set(study.own_lines) for study in studies))
     reached = (

@@ -14,6 +14,10 @@ def undecided(verdict: Verdict) -> tuple[str, str]:
     where = f" at {place(line)}" if (line := line_of(case)) else ""
     leaks = [one.study.widened.leak for one in case.inputs if one.study.widened and one.study.widened.leak]
     budget = f"`--budget {evidence.budget_needed}`" if evidence.budget_needed else "a larger `--budget`"
+    if evidence.child_failures and not evidence.studied.failures:
+        return "a forked child fails", (
+            f"A process that the test forks failed in {evidence.child_failures:,} of {evidence.studied.trials:,} trials, and the test passed all the same. Make the test check the child's exit status."
+        )
     if not evidence.studied.failures:
         return (
             "too few trials",

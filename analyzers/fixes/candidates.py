@@ -1,7 +1,4 @@
-"""The patches worth trying for a failing check, the one that loses least first.
-
-A patch to a parameter row may change the test's id: see `rows.renamed_test`.
-"""
+"""The patches worth trying for a failing check, the one that loses least first."""
 
 import contextlib
 import itertools
@@ -22,8 +19,6 @@ from analyzers.fixes.tolerance import Widening
 from analyzers.fixes.upgrade import is_narrow_by_chance, upgrade_inputs, upgrade_reference
 from analyzers.investigations import Cause
 
-__all__ = ["RoundingFault", "check_places", "noise_candidates", "rounding_candidates"]
-
 # Further ways to write a bound are each worse than the last, and a proof takes seconds.
 _MOST_BOUNDS = 5
 
@@ -32,7 +27,8 @@ def rounding_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Cand
     fault = _prepared(sources, fault)
     makers = [_bounds(sources, fault)]
     if fault.cause is Cause.PRECISION and fault.dtype != "float64":
-        is_better = is_narrow_by_chance(sources, fault.check) or outgrows_any_bound(fault.measured)
+        is_by_chance = fault.reference_is_exact and is_narrow_by_chance(sources, fault.check)
+        is_better = is_by_chance or outgrows_any_bound(fault.measured)
         makers.insert(0 if is_better else 1, _input_upgrades(sources, fault))
         makers.insert(0, _reference_upgrades(sources, fault))
     return _distinct(makers)

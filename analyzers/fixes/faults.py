@@ -16,7 +16,9 @@ class RoundingFault:
     check: Check
     measured: Sequence[Check]
     dtype: Dtype
+    # Nearly all of the error is the reference's, or nearly none of it.
     reference_errs: bool = False
+    reference_is_exact: bool = True
     # The test runs for several dtypes, or for several parameters of any kind.
     by_dtype: bool = False
     has_siblings: bool = False

@@ -130,6 +130,12 @@ def must_catch(checks: Sequence[Check], is_noise: bool, centre: float | None = N
     return max(times * largest, 0 if is_noise else 2 * min(check.rtol for check in checks)), typical > 0
 
 
+def kept_sight(checks: Sequence[Check]) -> float:
+    """What a patch that leaves the bound alone has to catch, however large the rounding was."""
+    typical = statistics.median(check.scale for check in checks) or 1.0
+    return 3 * statistics.median(check.rtol + check.atol / typical for check in checks) or math.inf
+
+
 def ladder(top: float) -> list[float]:
     """Sizes to inject: `top`, and the 1-2-5 steps of the three decades under it."""
     decade = math.floor(math.log10(top))

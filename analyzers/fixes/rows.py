@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from analyzers.fixes.calls import argument
-from analyzers.fixes.source import Function, Sources, callee, dotted, number
+from analyzers.fixes.source import Function, callee, dotted
 
 Row = dict[str, ast.expr]
 # Gives what a name stands for, and any other expression as it is.
@@ -70,34 +70,3 @@ def _items(node: ast.expr, resolve: Resolve, depth: int = 0) -> list[ast.expr]:
         case ast.ListComp(row):
             return [row]
     return []
-
-
-def renamed_test(test: str, before: str, after: str) -> str:
-    """The test's id once its file has gone from `before` to `after`, since an id holds its row's numbers."""
-    name, bracket, case = test.partition("[")
-    sources, function = Sources({"old": before, "new": after}), name.rpartition("::")[2]
-    if not bracket or before == after:
-        return test
-    old, new = (_number_runs(sources, version, function) for version in ("old", "new"))
-    for was, now in zip(old, new, strict=False):
-        if was != now:
-            # Not inside another number, such as the 5 of 1e-5.
-            case = re.sub(rf"(^|(?<!\de)-){re.escape(was)}(?=[-\]])", rf"\g<1>{now}", case, count=1)
-    return name + bracket + case
-
-
-def _number_runs(sources: Sources, path: str, name: str) -> Iterator[str]:
-    """Each stretch of numbers in the function's rows, as an id spells it."""
-    source = sources.get(path)
-    if source is None:
-        return
-    constants = {dotted(s.targets[0]): s.value for s in source.module.body if isinstance(s, ast.Assign)}
-
-    def resolve(node: ast.expr) -> ast.expr:
-        return constants.get(dotted(node) or "?", node)
-
-    for function in (function for function in source.functions if function.name == name):
-        decorators = [*function.decorator_list, *getattr(source.parent(function), "decorator_list", ())]
-        for row in decorator_rows(function, decorators, resolve):
-            words = ["|" if (value := number(resolve(node))) is None else str(value) for node in row.values()]
-            yield from filter(None, (run.strip("-") for run in "-".join(words).split("|")))

@@ -76,7 +76,7 @@ def factor_for(rate: float) -> int:
 
 
 def raise_counts(sources: Sources, check: Check, factor: int) -> Iterator[RaisedCount]:
-    """The likeliest count first. One in a parameter row may rename the test: see `rows.renamed_test`."""
+    """The likeliest count first."""
     check = from_the_test(check)
     tracer, roots = Tracer(sources, check), list(_roots(sources, check))
     counts = sorted(_counts(tracer, roots), key=lambda count: (count.likelihood, count.value), reverse=True)

@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from gpu_runner.protocol import Outcome
 
 BAR_WIDTH = 24
+_WITHOUT_A_FIX = {
+    Cause.BUG: "fix the code",
+    Cause.BROKEN: "fix the code",
+    Cause.APPROXIMATION: "decide whether it is by design",
+}
 SHOWN_SEEDS = 5
 SHOWN_GROUPS = 3
 SHOWN_VERSIONS = 12
@@ -129,7 +134,7 @@ def rates_in_words(written: RerunResult, unpinned: RerunResult | None, fault: Di
 
 def fix_in_words(found: Investigation) -> str:
     if (fix := found.fix) is None:
-        return "fix the code" if found.cause in (Cause.BUG, Cause.BROKEN) else "none found"
+        return _WITHOUT_A_FIX.get(found.cause, "none found")
     if fix.proven:
         return f"{fix.title}, proven"
     return f"hint: {fix.title}" if _is_hint(fix) else fix.title

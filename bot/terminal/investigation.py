@@ -46,6 +46,10 @@ def show(result: Investigation) -> None:
     if not result.rerun.trials:
         return
     _show_rates(result)
+    for fault in result.faults[1:]:
+        where = f" at {fault.check}" * bool(fault.check)
+        _say(f"\nAlso{where}: {fault.cause} ({fault.headline.removeprefix('real bug: ')})", "bold")
+        _say(f"It fails so in {_count(fault.count)} trials. {fault.explanation}")
     if result.fix:
         _show_fix(result.fix)
     if result.experiments:
@@ -67,7 +71,9 @@ def _say(text: str, style: str = "", indent: int = 0) -> None:
 def _show_rates(result: Investigation) -> None:
     written, unpinned = result.rerun, result.unpinned_rerun
     line = f"Fails {format_rate(written.failures, written.trials)}"
-    if written.unpinned:
+    if written.seeded_by_date:
+        line = f"{'Fails' if written.failures else 'Passes'} on today's seed"
+    elif written.unpinned:
         line = f"With its seed varied, fails {format_rate(written.failures, written.trials)}"
     elif written.pinned and written.failures in (0, written.trials):
         line = f"{'Fails' if written.failures else 'Passes'} on its pinned inputs"

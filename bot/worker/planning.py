@@ -1,6 +1,7 @@
 """Which jobs a failure calls for: a rerun, then the base on the same seeds, then an investigation."""
 
 import time
+from dataclasses import replace
 from itertools import takewhile
 from typing import Any
 
@@ -23,6 +24,7 @@ BRANCH_PAUSE_SECONDS = 7 * 24 * 3600
 STREAK = 3
 LONGEST_STREAK = 300
 # Enough to see what the base does with a pinned seed that fails every time.
+MOST_GROUPS_HANDED_ON = 5
 PINNED_TRIALS = 100
 
 
@@ -166,7 +168,14 @@ def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
         if one.task == "investigate"
     )
     if seconds and worth_it and not job.work.recipe.command and not investigated:
-        add(job.side, task="investigate", budget_seconds=seconds)
+        add(job.side, task="investigate", budget_seconds=seconds, earlier=_in_brief(rerun))
+
+
+def _in_brief(rerun: RerunResult) -> RerunResult | None:
+    """A job may have to fit in a workflow's inputs."""
+    if not 0 < rerun.failures < rerun.trials or len(rerun.groups) > MOST_GROUPS_HANDED_ON:
+        return None
+    return replace(rerun, groups=tuple(replace(group, text="") for group in rerun.groups), module_origins={})
 
 
 def _settles_nothing(base: StoredJob, head: StoredJob, on_head: RerunResult) -> bool:

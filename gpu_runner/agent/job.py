@@ -131,7 +131,7 @@ class JobRun:
         return record(with_replay(subject, rerun_undisturbed(run, subject, seeds, **options)))
 
     def _investigate(self, subject: Subject, workspace: Workspace) -> RerunResult:
-        # Late, since scipy and libcst would cost every rerun a second.
+        # Late, since scipy would cost every rerun a second.
         from gpu_runner.investigation.investigate import DEFAULT_BUDGET, investigate
 
         work = self._work
@@ -142,6 +142,7 @@ class JobRun:
             first_seed=work.first_seed,
             preceded_by=work.preceded_by,
             ci_seed=work.ci_seed,
+            earlier=work.earlier,
             build=workspace.rebuild,
             root=self._host.folders.checkout,
             on_stage=self._stage,

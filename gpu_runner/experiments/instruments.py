@@ -9,7 +9,6 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError
 from analyzers.causes.evidence import Fault, Reading, Study
 from analyzers.causes.observations import Check, Observation, Site
 from analyzers.fixes.patches import Texts
-from analyzers.fixes.rows import renamed_test
 from analyzers.fixes.source import Sources
 from analyzers.investigations import Count
 from gpu_runner.experiments.lab import Lab
@@ -46,11 +45,7 @@ class Instruments:
         return self._sources
 
     def patched(self, texts: Texts) -> Subject:
-        """The test with these files changed. Its id may hold a number that they change."""
-        subject, original = self.lab.subject, self.project.read(texts)
-        for path, text in texts.items():
-            subject = replace(subject, test=renamed_test(subject.test, original.get(path, text), text))
-        return replace(subject, overlay=self.project.overlay(texts))
+        return replace(self.lab.subject, overlay=self.project.overlay(texts))
 
     def with_scopes(self, fault: Fault) -> Check | None:
         """One of the fault's comparisons, with the variables around it, which evidence leaves out."""

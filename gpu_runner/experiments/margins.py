@@ -206,5 +206,9 @@ def _key(seen: Observation | None, check: Check | None) -> Hashable:
 
 def _study(failure: Failure, pinned: bool) -> Study:
     seen, check = failure
-    dtype = narrowest_dtype(seen.narrowest, check.dtype if check else None)
+    dtype = (
+        narrowest_dtype(check.narrowest or seen.narrowest, check.dtype)
+        if check
+        else narrowest_dtype(seen.narrowest)
+    )
     return Study(seen.seed, check and replace(check, scopes=(), residuals=()), dtype, pinned)

@@ -74,6 +74,7 @@ def measure_rates(lab: Lab, earlier: RerunResult | None, ci_seed: int | None) ->
         else studied is unpinned and not written.failures,
         ci_seed=None if ci_seed is None else (ci_seed, count_of(from_ci) if from_ci else None),
         kinds=tuple(sorted({group.diagnosis.kind for group in studied.groups})),
+        child_failures=studied.child_failures,
         native=subject.command is not None,
         on_gpu=used_gpu(studied),
     )
@@ -81,7 +82,7 @@ def measure_rates(lab: Lab, earlier: RerunResult | None, ci_seed: int | None) ->
 
 
 def _rate(lab: Lab, subject: Subject, stop_if_pinned: bool, earlier: RerunResult | None) -> RerunResult:
-    is_known = earlier is not None and FEWEST_FAILURES // 2 <= earlier.failures < earlier.trials
+    is_known = earlier is not None and 0 < earlier.failures < earlier.trials
 
     def is_enough(count: Count, seconds: float) -> bool:
         failures, trials, spells = count.failures, count.trials, seconds / lab.leisure
@@ -111,8 +112,12 @@ def _rate(lab: Lab, subject: Subject, stop_if_pinned: bool, earlier: RerunResult
         is_reported=True,
     )
     if earlier and is_known and result.trials and result.failures < earlier.failures:
+        again = lab.run(earlier.failing_seeds[:3], 0.1, subject=subject)
+        # On another machine other seeds may fail.
+        if not 0 < again.failures == again.trials:
+            return _rate(lab, subject, stop_if_pinned, None)
         lab.use_up(earlier.first_seed + earlier.seeds_tried)
-        return replace(earlier, module_origins=result.module_origins)
+        return replace(earlier, module_origins=result.module_origins, versions=result.versions)
     # The run ended by choice, so it is not partial.
     return replace(result, requested=result.seeds_tried)
 

@@ -126,11 +126,13 @@ class Mender:
         if any(path.startswith("..") or path not in original for path in texts):
             return None
         if _key(texts) not in self.tried:
-            self.tried[_key(texts)] = self._sight(verdict, fault, original, texts)
+            self.tried[_key(texts)] = self._sight(verdict, fault, candidate.kind, original, texts)
         sight = self.tried[_key(texts)]
         return Part(fault, replace(candidate, texts=texts), sight) if sight else None
 
-    def _sight(self, verdict: Verdict, fault: RoundingFault, original: Texts, texts: Texts) -> Sight | None:
+    def _sight(
+        self, verdict: Verdict, fault: RoundingFault, kind: str, original: Texts, texts: Texts
+    ) -> Sight | None:
         self.lab.stage("trying a patch")
         seen = self._under(verdict, texts)
         moved = find_moved(fault.check, original, texts, seen)
@@ -140,7 +142,11 @@ class Mender:
             )
             return None
         noise = noise_of(verdict.case)
-        sight = self.prover.sight(fault, moved, texts, bool(noise and noise.is_p_value))
+        sight = (
+            self.prover.sight_of_skew(fault, moved, texts)
+            if noise and noise.is_p_value
+            else self.prover.sight(fault, moved, texts, keeps_bound=kind == "dtype_upgrade")
+        )
         if sight.is_blind:
             self.objection = "A bound wide enough to stop the failures would miss a real error."
         return None if sight.is_blind else sight
@@ -195,11 +201,8 @@ class Mender:
         cause = Cause.TOLERANCE if verdict.rule.cause is Cause.NONDETERMINISM else verdict.rule.cause
         reference, centre = case.fault.reference, None
         distances = [found for one in case.inputs if (found := one.distances)]
-        blamed = (
-            sum(pair[reference] > 3 * pair[1 - reference] for pair in distances)
-            if reference is not None
-            else 0
-        )
+        # Of the reference, and then of the code.
+        pairs = [pair[::-1] if reference else pair for pair in distances if reference is not None]
         if check.form == "one_sided":
             wide = [one.study.widened.reading for one in case.inputs if one.is_cured and one.study.widened]
             truths = [reading.actual for reading in wide if reading and reading.actual is not None]
@@ -210,7 +213,8 @@ class Mender:
             check,
             measured,
             case.inputs[0].study.dtype,
-            reference_errs=2 * blamed > len(case.inputs),
+            reference_errs=2 * sum(theirs > 3 * ours for theirs, ours in pairs) > len(case.inputs),
+            reference_is_exact=2 * sum(3 * theirs < ours for theirs, ours in pairs) > len(case.inputs),
             by_dtype=self.margins.by_dtype,
             has_siblings=subject.test.endswith("]"),
             case_id=subject.test.rpartition("::")[2],

@@ -12,6 +12,7 @@ from analyzers.fixes.proof import (
     WANTED_TRIALS,
     Proof,
     Sight,
+    kept_sight,
     ladder,
     must_catch,
     trials_needed,
@@ -35,12 +36,11 @@ class Prover:
         self.instruments = margins.instruments
         self.lab = margins.lab
 
-    def sight(self, fault: RoundingFault, moved: Check, texts: Texts, is_p_value: bool) -> Sight:
+    def sight(self, fault: RoundingFault, moved: Check, texts: Texts, keeps_bound: bool) -> Sight:
         """Which errors the check catches where it stands in the patched test."""
         self.lab.stage("injecting errors")
-        if is_p_value:
-            return self._sight_of_skew(fault, moved, texts)
         top, is_relative = must_catch(fault.measured, fault.cause is Cause.SAMPLING, fault.centre)
+        top = min(top, kept_sight(fault.measured)) if keeps_bound else top
         sizes = ladder(top) if self._is_quick else ladder(top)[:3]
         return Sight(top, is_relative, self._caught(fault, moved, sizes, is_relative, texts))
 
@@ -82,7 +82,12 @@ class Prover:
         def is_decided(count: Count, seconds: float) -> bool:
             if count.failures:
                 return count.failures >= FAILURES_TO_STUDY or seconds > lab.leisure
-            return count.trials >= needed and seconds > lab.leisure
+            # A proof that cannot finish in the time left is not worth that time.
+            is_hopeless = count.trials >= 5 and (needed / count.trials - 1) * seconds > 1.2 * lab.left
+            lab.ran_short |= is_hopeless and seconds > 2 * lab.leisure
+            return (
+                seconds > 3 * lab.leisure if count.trials >= needed else is_hopeless and seconds > 2 * lab.leisure
+            )
 
         wanted = needed if self.margins.studied.pinned else max(WANTED_TRIALS, needed)
         fresh = lab.run(lab.fresh_seeds(wanted), 0.85, subject=patched, until=is_decided)
@@ -91,8 +96,9 @@ class Prover:
             proof = replace(proof, neighbours=try_neighbours(self.instruments, original, texts))
         return proof, fresh.failing_seeds[:FAILURES_TO_STUDY]
 
-    def _sight_of_skew(self, fault: RoundingFault, moved: Check, texts: Texts) -> Sight:
+    def sight_of_skew(self, fault: RoundingFault, moved: Check, texts: Texts) -> Sight:
         """Any p-value can be pushed under any level, so the error goes into the random draws."""
+        self.lab.stage("injecting errors")
         seeds, skews = self._typical_seeds(fault)[:3], [{"kind": "skew", "amount": size} for size in SKEWS]
         before = self._verdicts(seeds, fault.check, SKEWS, skews, {}, "shake")
         missed = max((size for size, is_caught in before.items() if not is_caught), default=0.0)

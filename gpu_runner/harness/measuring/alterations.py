@@ -25,6 +25,8 @@ class Alteration:
         self.draws = 0
         self.altered = 0
         self.narrowest: str | None = None
+        # The float type of each array that the test has held, in order.
+        self.held: list[str] = []
         self.leak: tuple[str, str, int] | None = None
         self.demotion: tuple[str, str, int] | None = None
         self.allocations: list[Line] = []

@@ -70,6 +70,8 @@ class Hooks:
             return tuple(map(self.made, value))
         if (dtype := arrays.precision(value)) and dtype != self.alteration.narrowest:
             self.alteration.narrowest = arrays.narrowest(self.alteration.narrowest, dtype)
+        if dtype and arrays.size(value) > 1:
+            self.alteration.held.append(dtype)
         return self.returned(value, "") if self.alteration.widening else value
 
     def returned(self, value: Any, operation: str) -> Any:

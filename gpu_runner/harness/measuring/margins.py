@@ -46,7 +46,8 @@ def inequality(
     if upper and top >= 0 and allowed > 0:
         worst = int((pair.actual / (pair.desired + TINY)).argmax())
         top, allowed = float(pair.actual[worst]), float(pair.desired[worst])
-        traces = ((_trace(pair, worst, one, index), one.at) for one in differences)
+        tries = ((one, is_exact) for is_exact in (True, False) for one in differences)
+        traces = ((_trace(pair, worst, one, index, is_exact), one.at) for one, is_exact in tries)
         traced = next(
             ({**found, "difference_at": at[:2], "column": at[2]} for found, at in traces if found), None
         )
@@ -58,7 +59,9 @@ def inequality(
     return {**record, "form": "one_sided", "upper": upper, "limit": allowed, "value": top}
 
 
-def _trace(checked: Pair, worst: int, difference: Difference, index: int | None) -> Record | None:
+def _trace(
+    checked: Pair, worst: int, difference: Difference, index: int | None, is_exact: bool
+) -> Record | None:
     """Describe the subtraction's operands, if the checked value is a usual measure of their distance."""
     try:
         pair = Pair(difference.left, difference.right)
@@ -75,7 +78,7 @@ def _trace(checked: Pair, worst: int, difference: Difference, index: int | None)
     scale = float(magnitude.max()) + TINY
     # The test did its own arithmetic in the operands' dtype, which may have rounded one of them first.
     epsilon = arrays.EPSILON[pair.dtype or "float64"]
-    slack = 0.02 + min(epsilon * scale / (largest + TINY), 0.5)
+    slack = 2 * epsilon + 1e-4 if is_exact else 0.02 + min(epsilon * scale / (largest + TINY), 0.5)
     if math.isclose(value, largest, rel_tol=slack):
         return _describe(pair, Bound(atol=limit), index)
     if math.isclose(value, largest_relative, rel_tol=slack):

@@ -50,6 +50,7 @@ class Recorder:
         self.residuals: dict[tuple[Site, Any], list[float]] = {}
         self.records: dict[tuple[Site, Any], Record] = {}
         self.occurrences: dict[Site, int] = {}
+        self.turns: dict[Site, int] = {}
         # The last comparison that did not hold. It fails the trial only if its statement then raises.
         self.suspect: Record | None = None
         self.followed: Record | None = None
@@ -188,6 +189,8 @@ class Recorder:
     ) -> None:
         occurrence = self.occurrences.get(site, 0)
         self.occurrences[site] = occurrence + 1
+        # A loop may take another dtype on each turn.
+        start, self.turns[site] = self.turns.get(site, 0), len(self.alteration.held)
         basics = {"api": api, "site": site, "failed": False, "occurrence": occurrence}
         if self.focus and site == self.focus_site and occurrence == self.focus["occurrence"]:
             self._follow({**basics, "failed": not holds}, describe)
@@ -204,6 +207,7 @@ class Recorder:
             record["origin_scale"] = origin.get("scale", 0.0)
         if not holds:
             self.suspect = record
+            record["narrowest"] = arrays.narrowest(*set(self.alteration.held[start:])) if start else None
             if not self.focus and self.decisive.get(site, 0) < _SCOPES_PER_SITE:
                 record["scopes"] = [describe_scope(frame, callee) for frame, callee in frames]
         elif key not in self.records or _badness(record) > _badness(self.records[key]):

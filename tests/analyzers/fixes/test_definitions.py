@@ -1,6 +1,5 @@
 import pytest
 
-from analyzers.fixes.rows import renamed_test
 from tests.analyzers.fixes.writing import FLOAT32, best, body, candidates, patches
 
 CHECK = "assert_allclose(a, b, atol=tol)"
@@ -60,13 +59,6 @@ def test_a_loop_s_row_changes():
     source = body("for kind, tol in [('sum', 1e-6), ('mean', 1e-6)]:", f"    {CHECK}")
     found = widened(source, scope={"labels": {"kind": "mean"}})
     assert found == ["for kind, tol in [('sum', 1e-6), ('mean', 5e-6)]:"]
-
-
-def test_a_changed_row_gives_the_test_a_new_id():
-    before = '@parametrize("f,r,a", [(f, 1e-6, 1e-6), (g, 1e-6, 6)])\ndef test_it(f, r, a): ...\n'
-    after = before.replace("1e-6),", "5e-6),")
-    assert renamed_test("t.py::test_it[2-f-1e-06-1e-06]", before, after) == "t.py::test_it[2-f-1e-06-5e-06]"
-    assert renamed_test("t.py::test_it[named]", before, after) == "t.py::test_it[named]"
 
 
 def test_a_class_attribute_changes_in_the_subclass_that_failed():
