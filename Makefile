@@ -1,8 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tested project's side: PyTorch pins CUDA packages that would clash with CuPy's.
+LIBRARIES := $(VENV)/libraries
 
-.PHONY: demo test lint test-gpu test-compat bench
+.PHONY: demo test lint test-gpu test-libraries test-compat bench
 
 demo: $(VENV)/.demo
 	$(BIN)/python -m tests.demo
@@ -19,6 +21,9 @@ lint: $(VENV)/.test
 test-gpu: $(VENV)/.test
 	$(BIN)/pytest -m gpu -rs $(PYTEST_ARGS)
 
+test-libraries: $(VENV)/.test $(LIBRARIES)/.installed
+	LIBRARIES_PYTHON=$(abspath $(LIBRARIES))/bin/python $(BIN)/pytest -m libraries -n auto --maxprocesses 4 -rs $(PYTEST_ARGS)
+
 test-compat: $(VENV)/.test
 	$(BIN)/pytest -m compat -rs $(PYTEST_ARGS)
 
@@ -31,4 +36,9 @@ $(BIN)/python:
 
 $(VENV)/.demo $(VENV)/.test $(VENV)/.bench: $(VENV)/.%: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	@touch $@
+
+$(LIBRARIES)/.installed: tests/libraries.txt | $(BIN)/python
+	$(PYTHON) -m venv $(LIBRARIES)
+	$(LIBRARIES)/bin/python -m pip install --quiet --requirement tests/libraries.txt
 	@touch $@

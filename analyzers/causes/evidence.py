@@ -74,9 +74,9 @@ class Spread:
     """One check over consecutive seeds. A one-sided check's errors are measured from its usual value."""
 
     count: Count
-    # Passes that came within a factor of ten of the bound, and the closest one's margin.
+    # Passes that came within a factor of ten of the bound, and the margins of the closest of them.
     near_passes: int
-    closest_pass: float
+    closest: tuple[float, ...]
     usual_error: float
     mean_error: float
     # The usual size of the expected values, and how much that varies from seed to seed.

@@ -16,6 +16,7 @@ _MARGIN_LABELS = (
 _FIRST_FAILING = _MARGIN_LABELS.index("1–3")
 _ULP_EDGES = (0.0, 1.0, 2.0, 4.0, 16.0, 256.0, 4096.0)
 _ULP_LABELS = ("0", "1", "2", "3–4", "5–16", "17–256", "257–4,096", "over 4,096")
+_CLOSEST = 300
 _HUGE = 1e300
 
 
@@ -48,7 +49,9 @@ def spread_of(checks: Sequence[Check]) -> Spread | None:
     return Spread(
         Count(len(checks) - len(passing), len(checks)),
         near_passes=sum(margin >= 0.1 for margin in passing),
-        closest_pass=max(passing, default=0.0),
+        closest=tuple(
+            round(margin, 4) for margin in sorted(passing, reverse=True)[:_CLOSEST] if margin >= 0.1
+        ),
         usual_error=statistics.median(errors),
         mean_error=statistics.fmean(errors),
         scale=statistics.median(scales),

@@ -13,7 +13,8 @@ _SIGNIFICANT = 4.5
 # In standard deviations. Sound estimators, such as a sample's standard deviation, have less bias than this.
 _NOTABLE_BIAS = 0.25
 # The error of a statistic goes as the count to the power of -0.5. A dropped or miscounted element goes as -1.
-_POWERS = (0.3, 0.75)
+_POWERS = (0.35, 0.75)
+_TRIALS_FOR_A_POWER = 150
 # Noise this small beside the values would take a billion samples.
 _FINEST = 3e-5
 # Without the sample-count experiment, only an error this large passes for noise and not for a stopping rule.
@@ -93,6 +94,13 @@ class Noise:
             is_steep = self.power(scaling) > _POWERS[1] and bool(spread.residuals and spread.scatter)
             if shares_samples or is_steep or self.power(scaling) >= _POWERS[0]:
                 return not (shares_samples or is_steep)
+            # Without a sign, a bias shows only as an error that shrinks too slowly.
+            if (
+                check.form == "close"
+                and not spread.residuals
+                and scaling.spread.count.trials >= _TRIALS_FOR_A_POWER
+            ):
+                return None
         if check.form == "one_sided":
             return 2 * spread.count.failures < spread.count.trials
         # With about as many results as random inputs, no result is an average over many.

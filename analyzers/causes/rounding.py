@@ -141,7 +141,8 @@ class Input:
         steps = min(max(check.size, study.draws, FEW_ULP), _MOST_STEPS)
         if study.dtype == "float64" and self.error > self.epsilon**_PART * self.scale:
             return False
-        return False if study.nudged and self.error > steps * self.epsilon * self.scale else None
+        is_large = self.ulps > steps and self.error > FEW_ULP * self.epsilon * self.scale
+        return False if study.nudged and is_large else None
 
     @property
     def wants_float64(self) -> bool:

@@ -47,7 +47,7 @@ RULES = (
     Rule("stable", Cause.STABLE, "!fails"),
     Rule("broken", Cause.BROKEN, "replays always"),
     Rule("error", Cause.BUG, "replays raises !singular"),
-    Rule("wrong", Cause.BUG, "replays !rounding separate !kink has_truth"),
+    Rule("wrong", Cause.BUG, "replays !raises !rounding separate !kink has_truth"),
     Rule("bias", Cause.BUG, "replays !rounding !separate biased"),
     Rule("sampling", Cause.SAMPLING, "replays !rounding !separate noise !biased", flaky=True),
     Rule("approximation", Cause.APPROXIMATION, "replays !rounding !separate !noise small"),

@@ -14,10 +14,13 @@ from analyzers.failures.model import Kind
 from analyzers.reruns import RELIES_ON_ITS_DATA
 
 DEVICE_KINDS = (Kind.CUDA_LAUNCH, Kind.GPU_ENVIRONMENT, Kind.OUT_OF_MEMORY)
+_FATAL = (Kind.CRASH, Kind.TIMEOUT, Kind.CUDA_LAUNCH)
 # Fewer clean trials leave room for a test that fails every tenth run.
 FEWEST_FOR_STABLE = 30
 # A switch is the cause where it removes this share of the failures, and chance would do that this rarely.
 _MAIN_SHARE, _CHANCE = 0.5, 0.01
+_CLIFF, _FEWEST_FOR_A_CLIFF = 5, 10
+_FAR_OUT = 30
 
 
 @dataclass(frozen=True)
@@ -95,13 +98,13 @@ def tf32(case: Case) -> bool | None:
 
 @signal()
 def raises(case: Case) -> bool | None:
-    """Does it end in a NaN, an infinity, a crash or an error other than a failed check?"""
+    """Does it end in a NaN, an infinity, a crash, a hang or an error other than a failed check?"""
     fault, check = case.fault, case.check
     if fault is None:
         return False
     if check:
         return check.form == "non_finite"
-    is_fatal = fault.kind in (Kind.NON_FINITE, Kind.CRASH, Kind.CUDA_LAUNCH)
+    is_fatal = fault.kind in (Kind.NON_FINITE, *_FATAL)
     return is_fatal or (bool(fault.raised) and fault.kind is not Kind.SHAPE_MISMATCH)
 
 
@@ -166,7 +169,7 @@ def at_limit(case: Case) -> bool | None:
         return False
     # Where float64 shows room between the truth and the limit, that room is a tolerance.
     wide = [(one, one.study.widened.reading) for one in case.inputs if one.is_cured and one.study.widened]
-    rooms = (abs((at.actual or 0) - (at.desired or 0)) > one.error for one, at in wide if at)
+    rooms = (abs((at.actual or 0) - (at.desired or 0)) > one.error / 8 for one, at in wide if at)
     return not _most(rooms)
 
 
@@ -197,7 +200,7 @@ def demoted(case: Case) -> bool | None:
 @signal("nudge", "float64", "inputs")
 def singular(case: Case) -> bool | None:
     """Is an input matrix nearly singular in its dtype, so that rounding decides whether the code gives up?"""
-    if case.fault and case.fault.kind in (Kind.CRASH, Kind.CUDA_LAUNCH):
+    if case.fault and (case.fault.kind in _FATAL or case.fault.searched):
         return False
     if not case.inputs or any(one.study.inputs is None for one in case.inputs):
         return None
@@ -247,16 +250,20 @@ def polluted(case: Case) -> bool | None:
 
 @signal()
 def separate(case: Case) -> bool | None:
-    """Are the failures events of their own, with a gap between them and the usual errors?"""
+    """Are the failures events of their own, beyond a gap or a cliff in the margins?"""
     check, spread = case.check, case.fault and case.fault.spread
     if not _is_seen(case):
         return None
     if case.stands_apart or not check or not check.is_measured:
         return True
+    margins = list(case.fault.margins.values()) if case.fault else []
+    # Most of any tail's failures are near its bound.
+    if len(margins) > 2 and statistics.median_low(margins) > _FAR_OUT:
+        return True
     passes = spread.count.trials - spread.count.failures if spread else 0
     if not spread or passes < FEWEST_TRIALS / 2:
         return None
-    return spread.near_passes < min(max(spread.count.failures, 1), passes / 5)
+    return spread.near_passes < min(max(spread.count.failures, 1), passes / 5) or _is_a_cliff(case)
 
 
 @signal("step")
@@ -272,7 +279,7 @@ def has_truth(case: Case) -> bool | None:
     """Does the check state what must hold for any input, and not a score or a limit that fits usual ones?"""
     check, is_lifted = case.check, case.evidence.passes_when_pinned
     if check and (check.form == "one_sided" or check.api == "between"):
-        return check.form == "one_sided" and check.desired in (0, 1)
+        return (check.form == "one_sided" and check.desired in (0, 1)) or _is_a_cliff(case)
     if check and check.is_measured and check.dtype:
         return True
     return not is_lifted and not (case.fault and case.fault.expects_a_constant)
@@ -340,6 +347,18 @@ def _is_cured_by(case: Case, name: str) -> bool | None:
     cured = [one.study.seed in switched.cured for one in case.inputs if not one.study.pinned]
     # Those that it leaves must at least be rounding.
     return all(cured) or rounding(case)
+
+
+def _is_a_cliff(case: Case) -> bool:
+    """Passes crowd against the bound, as against a law. A tail has as many just inside it as it has outside."""
+    fault, spread = case.fault, case.fault and case.fault.spread
+    if not fault or not spread or len(fault.margins) < _FEWEST_FOR_A_CLIFF:
+        return False
+    edge = 1 / max(statistics.median(fault.margins.values()), 1)
+    # Whole numbers crowd wherever they are.
+    inside = len({margin for margin in spread.closest if margin >= edge})
+    outside = spread.count.trials * fault.count.failures / fault.count.trials
+    return inside >= max(_CLIFF * outside, _FEWEST_FOR_A_CLIFF) and edge > 0.5
 
 
 def _is_seen(case: Case) -> bool:

@@ -43,7 +43,7 @@ def undecided(verdict: Verdict) -> tuple[str, str]:
     elif says("separate") and not says("has_truth"):
         headline = "it may expect what only some inputs give"
         step = f"The check{where} expects a result or a score that most inputs give, and these do not. Replay a failing seed to see whether it must hold there."
-    elif evidence.budget_needed:
+    elif evidence.budget_needed or not all(one.spread for one in case.fault.scalings or ()):
         headline, step = (
             "out of time",
             f"The experiments that tell a flake from a bug did not finish. Try {budget}.",

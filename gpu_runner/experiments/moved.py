@@ -2,39 +2,38 @@
 
 from collections.abc import Sequence
 
-from analyzers.causes.observations import Check, Observation
+from analyzers.causes.observations import Check, Frame, Observation, Site
 from analyzers.fixes.patches import Texts, moved_line
+from analyzers.fixes.source import Sources
 
-# A statement that a patch wraps anew may report a line this far from the expected one.
-_NEARBY = 6
+_TRIALS_SEARCHED = 20
 
 
 def find_moved(check: Check, original: Texts, texts: Texts, seen: Sequence[Observation]) -> Check | None:
-    """The patch may also have changed the function that compares, and with it a helper's frames."""
-    test = check.site[-1]
-    lines = {
-        (frame.file, frame.function): moved_line(original[frame.file], texts[frame.file], frame.line)
-        if frame.file in texts
-        else frame.line
-        for frame in reversed(check.site)
-    }
+    """A failing comparison of that check, or else a passing one. The patch may have dropped a helper."""
+    sources = Sources(texts)
 
-    def distance(other: Check) -> tuple[int, bool, bool, bool]:
-        gaps = (abs(frame.line - lines.get((frame.file, frame.function), frame.line)) for frame in other.site)
-        return (
-            sum(gaps),
-            other.site[0].function != check.site[0].function,
-            other.dtype != check.dtype,
-            not other.failed,
+    def statement(frame: Frame, line: int) -> tuple[str, int]:
+        """A patch may wrap a statement anew, and any of its lines may then be reported."""
+        source = sources.get(frame.file)
+        node = source.statement_at(line) if source else None
+        return frame.file, getattr(node, "lineno", line)
+
+    wanted = [
+        statement(
+            one, moved_line(original[one.file], texts[one.file], one.line) if one.file in texts else one.line
         )
-
-    alike = [
-        other
-        for one in seen[:20]
-        for other in one.checks
-        if other.site
-        and (other.site[-1].file, other.site[-1].function) == (test.file, test.function)
-        and other.is_measured
+        for one in reversed(check.site)
     ]
-    nearest = min(alike, key=distance, default=None)
-    return nearest if nearest and distance(nearest)[0] <= _NEARBY else None
+
+    def shared_frames(site: Site) -> int:
+        found = [statement(one, one.line) for one in reversed(site)]
+        pairs = list(zip(wanted, found, strict=False))
+        return len(pairs) if all(ours == theirs for ours, theirs in pairs) else 0
+
+    measured = [other for one in seen[:_TRIALS_SEARCHED] for other in one.checks if other.is_measured]
+    shared = {site: shared_frames(site) for site in {other.site for other in measured}}
+    alike = [other for other in measured if shared[other.site]]
+    return max(
+        alike, key=lambda other: (shared[other.site], other.dtype == check.dtype, other.failed), default=None
+    )

@@ -141,6 +141,10 @@ class Mender:
                 "Each patch that could be written left it failing." if self.lab.left else "The time ran out."
             )
             return None
+        alike = [found for one in seen if (found := one.like(moved))]
+        if moved.dtype != fault.check.dtype and not any(found.largest_error for found in alike):
+            self.objection = "In float64 the test would compare a result with itself."
+            return None
         noise = noise_of(verdict.case)
         sight = (
             self.prover.sight_of_skew(fault, moved, texts)

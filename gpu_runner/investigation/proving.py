@@ -86,7 +86,9 @@ class Prover:
             is_hopeless = count.trials >= 5 and (needed / count.trials - 1) * seconds > 1.2 * lab.left
             lab.ran_short |= is_hopeless and seconds > 2 * lab.leisure
             return (
-                seconds > 3 * lab.leisure if count.trials >= needed else is_hopeless and seconds > 2 * lab.leisure
+                seconds > 3 * lab.leisure
+                if count.trials >= needed
+                else is_hopeless and seconds > 2 * lab.leisure
             )
 
         wanted = needed if self.margins.studied.pinned else max(WANTED_TRIALS, needed)

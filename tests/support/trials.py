@@ -14,6 +14,9 @@ NO_PLUGINS = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
 # The compatibility tests run the harness's tests again, with another interpreter as the guest.
 GUEST_PYTHON = os.environ.get("GUEST_PYTHON", sys.executable)
 
+# `make test-libraries` names an interpreter that has PyTorch and JAX.
+LIBRARIES_PYTHON = os.environ.get("LIBRARIES_PYTHON", sys.executable)
+
 # `see(...)` in a test appends one line to a log.
 PRELUDE = """\
 import json, os, random, unittest, warnings

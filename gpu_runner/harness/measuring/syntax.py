@@ -12,7 +12,8 @@ _ASSERTING = re.compile(
 )
 _ANSWERS_A_CHECK = re.compile(r"close|equal|same|within|match|approx|agree", re.IGNORECASE)
 _HELPS_A_CHECK = re.compile(
-    r"(^|_)(assert|(all|is)?close($|_)|approx_?eq|err(or)?s?$|rmse|mse|mae)", re.IGNORECASE
+    r"(^|_)(assert|check|verify|compare|expect|approx|(all|is)?close|equal|same|agree|within)($|_|[A-Z])"
+    r"|(^|_)(err(or)?s?|rmse|mse|mae)$"
 )
 _DIFFERENTIATES = re.compile(r"grad|jac|deriv|fprime|finite_?diff|jvp|vjp", re.IGNORECASE)
 

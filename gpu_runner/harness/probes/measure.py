@@ -108,7 +108,7 @@ class Measure(Probe):
             for frame in traceback.walk_tb(error.__traceback__)
             if self.places.name(frame[0].f_code.co_filename)
         ]
-        notes = [str(note) for note in getattr(error, "__notes__", ()) if "example" in str(note).lower()]
+        notes = [str(note) for note in getattr(error, "__notes__", ()) if self.about["searched"]]
         is_check = is_failed_check(error) or isinstance(error, Warning) or error is self.hooks.guard.error
         return {
             "raised": "" if is_check else type(error).__name__[:80],

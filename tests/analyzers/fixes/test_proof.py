@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from analyzers.fixes.proof import Proof, Sight, ladder, must_catch
+from analyzers.fixes.proof import Proof, Sight, kept_sight, ladder, must_catch
 from analyzers.investigations import Count
 from tests.support.evidence import check
 
-SHARP = Sight({1e-5: True, 5e-6: True, 2e-6: False})
-PROOF = Proof(Count(10, 1000), Count(0, 10), Count(0, 10_000), 1e-5, True, SHARP, SHARP)
+SHARP = {1e-5: True, 5e-6: True, 2e-6: False}
+PROOF = Proof(Count(10, 1000), Count(0, 10), Sight(1e-5, True, SHARP, SHARP), fresh=Count(0, 10_000))
 
 
 def test_a_proof_states_all_three_parts():
@@ -21,7 +21,12 @@ def test_a_proof_states_all_three_parts():
 
 @pytest.mark.parametrize(
     "flaw",
-    [{"failing_seeds": Count(1, 10)}, {"fresh": Count(1, 10_000)}, {"sight_after": Sight({1e-5: False})}],
+    [
+        {"failing_seeds": Count(1, 10)},
+        {"fresh": Count(1, 10_000)},
+        {"pinned": Count(1, 1)},
+        {"sight": Sight(1e-5, True, {1e-5: False})},
+    ],
 )
 def test_any_failure_or_blindness_refutes_a_patch(flaw):
     assert replace(PROOF, **flaw).refuted
@@ -29,7 +34,13 @@ def test_any_failure_or_blindness_refutes_a_patch(flaw):
 
 
 @pytest.mark.parametrize(
-    "gap", [{"failing_seeds": Count(0, 0)}, {"fresh": Count(0, 999)}, {"sight_after": Sight({})}]
+    "gap",
+    [
+        {"failing_seeds": Count(0, 0)},
+        {"fresh": Count(0, 999)},
+        {"pinned": Count(0, 0)},
+        {"sight": Sight(1e-5, True, {})},
+    ],
 )
 def test_a_part_that_was_not_shown_leaves_a_hint(gap):
     assert not replace(PROOF, **gap).refuted
@@ -43,9 +54,13 @@ def test_a_rare_failure_says_how_many_clean_trials_it_would_take():
 
 
 def test_a_lucky_catch_under_a_miss_does_not_count():
-    assert Sight({1e-5: True, 5e-6: False, 2e-6: True}).smallest == 1e-5
+    assert str(Sight(1e-5, True, {1e-5: True, 5e-6: False, 2e-6: True})).endswith("caught is 1e-5.")
 
 
 def test_the_injected_error_is_ten_times_the_largest_measured():
-    assert must_catch([check(1e-7), check(3e-7)], is_noise=False) == pytest.approx(3e-6)
+    assert must_catch([check(1e-7), check(3e-7)], is_noise=False) == (pytest.approx(3e-6), True)
     assert ladder(3e-6)[:3] == [3e-6, 2e-6, 1e-6]
+
+
+def test_a_patch_that_keeps_the_bound_must_keep_its_sight():
+    assert kept_sight([check(1.8, rtol=1e-4, atol=2e-4, desired=2.0)]) == pytest.approx(6e-4)

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import pytest
 
-from analyzers.investigations import Cause
+from analyzers.causes.signals import is_main_cause
 from gpu_runner.agent.job import JobRun
 from gpu_runner.devices.inventory import host_gpus
 from gpu_runner.devices.probing import Health
+from gpu_runner.experiments.switches import try_switch
 from gpu_runner.investigation.investigate import investigate
-from gpu_runner.investigation.lab import Lab
-from gpu_runner.investigation.switches import FMA, try_switch
 from tests.support.gpus import device
+from tests.support.instruments import instruments_for
 from tests.support.trials import Project
 from tests.support.workspaces import Origin, make_host, make_job
 
@@ -71,8 +71,8 @@ def test_an_investigation_replays_a_cuda_fault_with_blocking_launches(tmp_path, 
     assert "seed 1 passes" in blocking.finding and "gpu model" in found.rerun.versions
 
 
-@pytest.mark.parametrize(("cured", "finding"), [(True, "FMA explains all"), (False, "Not controlled")])
-def test_beside_prebuilt_kernels_only_a_cure_counts_as_an_fma_result(tmp_path, cured, finding):
+@pytest.mark.parametrize("cured", [True, False])
+def test_beside_prebuilt_kernels_only_a_cure_counts_as_an_fma_result(tmp_path, cured):
     # It leaves the evidence that a build by nvcc and a call into cuBLAS would.
     source = f"""
         def test_it():
@@ -82,14 +82,9 @@ def test_beside_prebuilt_kernels_only_a_cure_counts_as_an_fma_result(tmp_path, c
                 open(flags.split()[-1].replace("/nvcc", "/notes"), "w").write("uses cublas")
             assert seed() % 10 or ({cured} and flags)
     """
-    subject = Project(tmp_path, source).subject(seed_env=("SEED",))
-    lab = Lab(subject.cwd, 3000, 0, threading.Event(), lambda _: None)
-    run = lab.run(subject, range(200), 1)
-    run = replace(run, result=replace(run.result, versions={"gpu model": "A100"}))
+    with instruments_for(Project(tmp_path, source).subject(seed_env=("SEED",))) as instruments:
+        run = replace(instruments.lab.run(range(200), 1), versions={"gpu model": "A100"})
+        switched = try_switch(instruments, run, "fma")
 
-    switched = try_switch(lab, subject, run, FMA, None)
-
-    assert lab.experiments[-1].finding.startswith(finding)
-    assert (switched and (switched.cause, switched.flags)) == (
-        (Cause.FMA, ("--fmad=false",)) if cured else None
-    )
+    assert (is_main_cause(switched), switched.flags) == ((True, ("--fmad=false",)) if cured else (False, ()))
+    assert cured or "cuBLAS" in switched.obstacle

@@ -1,4 +1,4 @@
-"""The harness under the oldest Python that it supports, under a recent one, and with PyTorch."""
+"""The harness under the oldest Python that it supports, and under a recent one."""
 
 import os
 import shutil
@@ -8,7 +8,6 @@ import sys
 import pytest
 
 from tests.support.system import ROOT, clean_environment
-from tests.support.trials import Project, counts
 
 pytestmark = pytest.mark.compat
 
@@ -49,46 +48,3 @@ def test_the_harness_passes_its_tests_on_other_pythons(tmp_path, version):
         text=True,
     )
     assert done.returncode == 0, done.stdout
-
-
-@pytest.fixture
-def torch_python():
-    python = os.environ.get("TORCH_PYTHON", sys.executable)
-    if subprocess.run([python, "-c", "import pytest, torch"], capture_output=True).returncode:
-        pytest.skip("needs torch, here or under the interpreter in TORCH_PYTHON")
-    return python
-
-
-TORCH = """
-    import torch
-
-    @pytest.fixture(scope="module")
-    def model():
-        return torch.nn.Linear(2, 2)
-
-    def test_free(model):
-        own = torch.Generator()
-        own.seed()
-        assert isinstance(torch.default_generator, torch.Generator)
-        see(torch.rand(1), torch.rand(1, generator=own), torch.initial_seed())
-
-    def test_pinned():
-        with torch.random.fork_rng():
-            torch.manual_seed(0)
-            see(torch.rand(1), torch.rand(1, generator=torch.Generator().manual_seed(0)))
-    """
-
-
-def test_torch_is_seeded_and_replays(tmp_path, torch_python):
-    project = Project(tmp_path, TORCH)
-    assert counts(project.rerun([*range(8), 0], "test_free", python=torch_python)) == (9, 0, 0)
-    assert [seed for *_, seed in project.seen] == [*range(8), 0]
-    assert len({value for first, second, _ in project.seen for value in first + second}) == 16
-
-
-def test_torchs_pins_are_noticed_and_lifted(tmp_path, torch_python):
-    project = Project(tmp_path, TORCH)
-    assert project.rerun(6, "test_pinned", python=torch_python).pinned
-    assert len({first[0] for first, _ in project.seen}) == 1
-    assert not project.rerun(6, "test_pinned", python=torch_python, unpin=True).pinned
-    assert len({first[0] for first, second in project.seen if first == second}) == 6

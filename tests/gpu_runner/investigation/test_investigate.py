@@ -1,10 +1,7 @@
-import os
 import threading
 
-import pytest
-
 from analyzers.triage import CaseName
-from gpu_runner.investigation import baseline, counts, isolation
+from gpu_runner.experiments import rate, samples, surroundings
 from gpu_runner.investigation.investigate import investigate
 from tests.support.trials import Project
 
@@ -14,14 +11,14 @@ def run(tmp_path, source, test="test_it", **options):
 
 
 def test_a_stable_test_says_that_cis_seed_was_not_replayed(tmp_path, monkeypatch):
-    monkeypatch.setattr(isolation, "HASH_SEEDS", 1)
+    monkeypatch.setattr(surroundings, "HASH_SEEDS", 1)
     result = run(tmp_path, "def test_it():\n    assert abs(random.random() - 0.5) <= 0.5\n", ci_seed=42)
     assert (result.cause, result.flaky, result.fix, result.rerun.partial) == ("stable", False, None, False)
     assert result.experiments[0].finding.startswith("Not replayed")
 
 
 def test_the_earlier_test_that_leaks_state_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(isolation, "HASH_SEEDS", 0)
+    monkeypatch.setattr(surroundings, "HASH_SEEDS", 0)
     source = """
         SCALE = [1]
         def test_harmless(): pass
@@ -64,8 +61,8 @@ def test_a_bug_behind_a_check_that_rounding_always_fails_is_found_and_gets_no_pa
             assert double(x) == pytest.approx(2 * x)
     """
     result = run(tmp_path, source)
-    assert (result.cause, result.flaky, result.fix) == ("broken", False, None)
-    assert "still fail" in result.explanation
+    assert (result.cause, result.flaky, result.fix) == ("bug", False, None)
+    assert [fault.cause for fault in result.faults] == ["bug", "tolerance"]
 
 
 def test_a_pinned_input_that_a_bug_fails_is_not_excused_by_the_rounding_of_other_inputs(tmp_path):
@@ -107,22 +104,6 @@ def test_a_stopped_investigation_concludes_nothing(tmp_path):
     assert result.rerun.failures
 
 
-@pytest.mark.compat
-def test_a_torch_test_is_measured_upgraded_and_proven(tmp_path):
-    if not (python := os.environ.get("TORCH_PYTHON")):
-        pytest.skip("needs an interpreter with torch in TORCH_PYTHON")
-    source = """
-        import torch
-        def total(x):
-            return sum(x, torch.zeros(()))
-        def test_it():
-            x = torch.rand(1000)
-            torch.testing.assert_close(total(x), x.sum(), rtol=7e-7, atol=0)
-    """
-    result = investigate(Project(tmp_path, source).subject(python=python), budget=3000)
-    assert (result.cause, result.fix.kind, result.fix.proven) == ("precision", "dtype_upgrade", True)
-
-
 def test_noise_in_one_check_does_not_excuse_a_bias_in_the_next(tmp_path):
     source = """
         def test_it():
@@ -146,7 +127,7 @@ def test_a_test_that_needs_the_seed_set_at_import_is_not_called_broken(tmp_path)
 
 
 def test_unseeded_data_that_is_drawn_at_import_is_not_taken_for_a_pin(tmp_path, monkeypatch):
-    monkeypatch.setattr(baseline, "MOST_TRIALS", 20)
+    monkeypatch.setattr(rate, "MOST_TRIALS", 20)
     source = """
         X = random.random()
         def test_it():
@@ -159,7 +140,7 @@ def test_unseeded_data_that_is_drawn_at_import_is_not_taken_for_a_pin(tmp_path, 
 
 
 def test_a_sample_count_experiment_that_is_cut_short_concludes_nothing(tmp_path, monkeypatch):
-    monkeypatch.setattr(counts, "TRIALS", 5)
+    monkeypatch.setattr(samples, "TRIALS", 5)
     source = "def test_it():\n    assert abs(max(random.random() for _ in range(20)) - 1) < 0.12\n"
     assert run(tmp_path, source).headline == "out of time"
 
@@ -175,7 +156,7 @@ def test_a_smooth_error_that_fails_only_where_rounding_fails_first_is_not_called
             assert sine(x) == pytest.approx(math.sin(x), abs=7e-8)
     """
     result = run(tmp_path, source)
-    assert (result.headline, result.flaky, result.fix) == ("a flake hides another error", False, None)
+    assert (result.cause, result.flaky, result.fix) == ("approximation", False, None)
 
 
 def test_an_infinity_that_only_more_samples_meet_is_a_bug_and_not_noise(tmp_path):

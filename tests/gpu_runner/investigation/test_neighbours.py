@@ -16,20 +16,26 @@ def fix_for(tmp_path, source, **files):
     return investigate(Project(tmp_path, source, **files).subject(), budget=3000).fix
 
 
-def test_a_patch_that_breaks_another_test_is_only_a_hint_and_names_it(tmp_path):
-    fix = fix_for(
-        tmp_path,
-        "def test_it(draws):\n    assert statistics.mean(draws) == pytest.approx(0.5, abs=0.08)\n"
-        "import statistics\n",
-        conftest="""
-            import random, pytest
-            @pytest.fixture
-            def draws(): return [random.random() for _ in range(50)]
-        """,
-        test_other="def test_count(draws): assert len(draws) == 50",
+def with_shared_draws(tmp_path, check):
+    conftest = """
+        import random, pytest
+        @pytest.fixture
+        def draws(): return [random.random() for _ in range(50)]
+    """
+    source = f"def test_it(draws):\n    assert {check}\n"
+    return fix_for(
+        tmp_path, source, conftest=conftest, test_other="def test_count(draws): assert len(draws) == 50"
     )
-    assert (fix.kind, fix.proven) == ("more_samples", False)
-    assert "range(500)" in fix.patch
+
+
+def test_a_patch_that_breaks_another_test_gives_way_to_one_that_does_not(tmp_path):
+    fix = with_shared_draws(tmp_path, "sum(draws) / len(draws) == pytest.approx(0.5, abs=0.08)")
+    assert (fix.kind, fix.proven, "conftest" in fix.patch) == ("wider_bound", True, False)
+
+
+def test_with_no_other_way_it_is_only_a_hint_and_names_that_test(tmp_path):
+    fix = with_shared_draws(tmp_path, "sum(draws) / len(draws) - 0.43 > 0")
+    assert (fix.kind, fix.proven, "conftest" in fix.patch) == ("more_samples", False, True)
     assert fix.proof[-1].startswith("It breaks `test_other.py::test_count`")
 
 

@@ -1,12 +1,12 @@
 import platform
 import subprocess
-import threading
 from pathlib import Path
 
 import pytest
 
-from gpu_runner.investigation.lab import Lab
-from gpu_runner.investigation.switches import FMA, try_switch
+from analyzers.causes.signals import is_main_cause
+from gpu_runner.experiments.switches import try_switch
+from tests.support.instruments import instruments_for
 from tests.support.system import needs
 from tests.support.trials import Project
 
@@ -31,25 +31,30 @@ def switch_off(tmp_path):
     project.write("axpy.c", "double axpy(double a, double x, double y) { return a * x + y; }\n")
     subprocess.run(BUILD, shell=True, cwd=project.folder, check=True)
     built = (project.folder / "axpy.so").read_bytes()
-    lab = Lab(project.folder, 3000, 0, threading.Event(), lambda _: None)
-    run = lab.run(project.subject(), range(200), 1)
-    yield lambda build: (try_switch(lab, project.subject(), run, FMA, build), lab.experiments[-1])
+
+    def switched(build):
+        with instruments_for(project.subject(), build) as instruments:
+            return try_switch(instruments, instruments.lab.run(range(200), 1), "fma")
+
+    yield switched
     assert (project.folder / "axpy.so").read_bytes() == built
 
 
 def test_a_build_command_that_ignores_cflags_is_rebuilt_without_fma_in_a_copy(switch_off):
-    switched, experiment = switch_off(BUILD)
-    assert switched.is_main_cause
-    assert (experiment.after.failures, experiment.share_explained) == (0, 1)
+    switched = switch_off(BUILD)
+    assert is_main_cause(switched)
+    assert switched.after.failures == 0
+
+
+def test_the_share_comes_from_fresh_seeds_and_not_from_those_chosen_for_failing(switch_off):
+    switched = switch_off(BUILD)
+    assert switched.before.trials == switched.after.trials > 2 * switched.before.failures
+    assert switched.cured
 
 
 def test_a_prebuilt_kernel_is_reported_as_not_controlled(switch_off):
-    switched, experiment = switch_off(None)
-    assert (switched, experiment.after) == (None, None)
-    assert experiment.finding.startswith("Not controlled")
+    assert switch_off(None).obstacle
 
 
 def test_fma_is_not_blamed_where_a_plain_rebuild_also_cures_it(switch_off):
-    switched, experiment = switch_off("cc -O0 -ffp-contract=off -shared -fPIC axpy.c -o axpy.so")
-    assert switched is None
-    assert "stale" in experiment.finding
+    assert "stale" in switch_off("cc -O0 -ffp-contract=off -shared -fPIC axpy.c -o axpy.so").obstacle

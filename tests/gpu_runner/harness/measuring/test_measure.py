@@ -1,10 +1,8 @@
 """The measure probe, in a real worker. Starting one is the cost, so each test asks it much."""
 
-import threading
-
 import pytest
 
-from gpu_runner.investigation.lab import Lab
+from tests.support.instruments import instruments_for
 from tests.support.trials import Project
 
 # Each is 3 off where 4 is allowed.
@@ -24,6 +22,9 @@ STYLES = [
     "assert 4 > abs(a[0] - b[0])",
     "assert 96 < a[0] < 104",
     "ok = np.allclose(a, b, 0, 4); assert ok",
+    "np.testing.assert_allclose([a[:1], a[1:]], [b[:1], b[1:]], 0, 4)",
+    "assert abs(a - b).max() <= 2 * abs(b + 2 - b).max()",
+    "functools.partial(assert_allclose, rtol=0.04)(a, b)",
     "helpers.check(a, b)",
 ]
 HELPERS = """
@@ -33,14 +34,16 @@ HELPERS = """
 """
 
 
-def measure(project, seeds=(0,), test="test_it", **options):
-    lab = Lab(project.folder, 600, 0, threading.Event(), lambda _: None)
-    return lab.measure(project.subject(test), seeds, 1, **options)
+def measure(project, seeds=(0,), test="test_it", plan=(), mode="checks"):
+    with instruments_for(project.subject(test)) as instruments:
+        instruments.discover(seeds[:1])
+        project.log.write_text("")
+        return instruments.observe(seeds, 1, plan, mode=mode)
 
 
 @pytest.fixture
 def styles(tmp_path):
-    source = "import math, helpers, numpy as np\nfrom numpy.testing import assert_allclose\n"
+    source = "import functools, math, helpers, numpy as np\nfrom numpy.testing import assert_allclose\n"
     source += "class Test(unittest.TestCase):\n    def test_it(self):\n"
     lines = ["a, b = np.float32([103, 103]), np.float32([100, 100])", *STYLES]
     return Project(tmp_path, source + "".join(f"        {line}\n" for line in lines), helpers=HELPERS)
@@ -54,10 +57,10 @@ def test_every_style_of_check_gives_its_margin_and_both_sides_and_feels_an_injec
     assert (checks[0].dtype, checks[0].ulps) == ("float32", 3 * 2**17)
     assert [frame.function for frame in checks[-1].site] == ["check", "test_it"]
 
-    places = [{"site": [frame[:2] for frame in c.site], "difference": c.difference_at} for c in checks]
+    places = [{"site": [frame[:2] for frame in c.site], "difference": c.difference} for c in checks]
     variants = [{"inject": {**place, "relative": 0.02, "absolute": 0}} for place in places]
-    injected = measure(styles, [0] * len(variants), "Test::test_it", variants=variants)
-    assert [one.culprit and one.culprit.site for one in injected] == [check.site for check in checks]
+    injected = measure(styles, [0] * len(variants), "Test::test_it", plan=variants)
+    assert [one.culprits[0].site for one in injected] == [check.site for check in checks]
 
 
 def test_measuring_changes_no_verdict(tmp_path):
@@ -99,11 +102,26 @@ def test_float64_keeps_the_data_and_reaches_a_dtype_that_the_code_names(tmp_path
     """
     ops = "import numpy as np\ndef total(x, y):\n    return np.cumsum(x + y, dtype=np.float32)\n"
     project = Project(tmp_path, source, ops=ops)
-    project.rerun(1)
-    [seen] = measure(project, mode="float64", variants=[{"kind": "float64"}])
-    plain, wide = project.seen
-    assert (plain[:2], plain[2], wide[2]) == (wide[:2], "float32", "float64")
-    assert (seen.failed, seen.leaks, seen.narrowest) == (False, 0, "float32")
+    plain, seen = measure(project, [0, 0], plan=[{}, {"kind": "float64", "forgive": "all"}], mode="float64")
+    before, wide = project.seen
+    assert (before[:2], before[2], wide[2]) == (wide[:2], "float32", "float64")
+    assert (plain.failed, seen.failed, seen.leak, seen.demotion) == (
+        False,
+        False,
+        None,
+        ("float32", "ops.py", 3),
+    )
+
+
+def test_float64_names_an_operation_that_stays_narrow(tmp_path):
+    source = """
+        import numpy as np
+        from scipy.linalg import blas
+        def test_it():
+            blas.sgemv(1, np.ones((2, 2), "f4"), np.ones(2, "f4"))
+    """
+    [seen] = measure(Project(tmp_path, source), plan=[{"kind": "float64"}], mode="float64")
+    assert seen.leak[:2] == ("blas.sgemv", "test_it.py")
 
 
 def test_a_check_that_a_loop_or_a_subclass_runs_for_several_dtypes_is_noticed(tmp_path):
@@ -123,45 +141,49 @@ def test_a_check_that_a_loop_or_a_subclass_runs_for_several_dtypes_is_noticed(tm
     [looped], [inherited] = measure(project, test="test_loop"), measure(project, test="TestHalf::test_it")
     assert looped.by_dtype
     assert inherited.by_dtype
-    assert inherited.culprit.scopes[0].dtypes == {"self.dtype": ("numpy", "float16")}
+    assert inherited.culprits[0].scopes[0].dtypes == {"self.dtype": ("numpy", "float16")}
 
 
-def test_a_nudge_moves_draws_by_a_few_ulp_and_keeps_their_ties(tmp_path):
-    source = """
-        import numpy as np
+@pytest.mark.parametrize("draw", ["np.random.uniform", "uniform", "MADE_AT_IMPORT.uniform", "helpers.draw"])
+def test_a_nudge_moves_draws_by_a_few_ulp_and_keeps_their_ties(tmp_path, draw):
+    source = f"""
+        import helpers, numpy as np
+        from numpy.random import uniform
+        MADE_AT_IMPORT = np.random.default_rng()
         def test_it():
-            x = np.random.uniform(1, 2, 300).astype(np.float16)
-            see(x)
+            see({draw}(1, 2, 300).astype(np.float16))
     """
-    project = Project(tmp_path, source)
+    project = Project(
+        tmp_path, source, helpers="import numpy\ndraw = lambda *a: numpy.random.RandomState().uniform(*a)"
+    )
     nudge = {"kind": "nudge", "amount": 4 * 2.0**-10, "dtype": "float16", "salt": 1}
-    measure(project, [0, 0], variants=[{}, nudge])
+    measure(project, [0, 0], plan=[{}, nudge], mode="shake")
     [plain], [nudged] = project.seen
     moves = [abs(after - before) * 2**10 for before, after in zip(plain, nudged, strict=True)]
     assert 2 <= max(moves) <= 8
     assert len(set(zip(plain, nudged, strict=True))) == len(set(plain)) < 300
 
 
-def test_a_shaken_trial_gets_past_earlier_checks_to_the_one_in_focus(tmp_path):
+def test_an_altered_trial_gets_past_earlier_checks_to_the_one_in_focus(tmp_path):
     source = """
-        import numpy as np
-        def mean(count=400):
-            return 1.0
-        def test_other():
-            np.testing.assert_allclose(mean(), 1)
         def test_it():
-            test_other()
-            assert (np.ones(2) == 1).all()
-            for expected in (1, 1, 2):
-                assert mean() == expected
+            x = random.random()
+            assert str(x) == "0.8444218515250481"
+            for expected in (x, x, 2):
+                assert x == expected
     """
     project = Project(tmp_path, source)
-    [plain] = measure(project)
-    failing = plain.culprit
-    assert (len(plain.checks), failing.occurrence, failing.residuals) == (3, 2, (0, 0, -1))
-    assert failing.scopes[0].default_counts == (("mean", "count", 400),)
+    [failing] = measure(project)[0].culprits
+    assert (failing.occurrence, failing.residuals[:2]) == (2, (0, 0))
 
-    focus = {"site": failing.site, "occurrence": 2, "index": 0, "size": 1, "signed": True}
-    shake = {"kind": "shake", "amount": 1e-3, "dtype": "float64", "salt": 1}
-    [shaken] = measure(project, variants=[shake], focus={"0": focus})
-    assert 0 < abs(shaken.followed.actual - 1) <= 1e-3
+    focus = {"site": failing.site, "occurrence": 2, "index": 0, "signed": True, "difference": None}
+    nudge = {"kind": "nudge", "amount": 1e-3, "dtype": "float64", "salt": 1, "focus": focus, "forgive": "all"}
+    [nudged] = measure(project, plan=[nudge], mode="shake")
+    assert 0 < abs(nudged.followed.actual - failing.actual) <= 1e-3
+
+
+def test_a_seeds_second_turn_shows_the_check_that_its_first_failure_hid(tmp_path):
+    source = "def test_it():\n    assert 0.1 + 0.2 == 0.3\n    assert 1.0 < 0.5\n    assert 1.0 > 0.5\n"
+    first, second = measure(Project(tmp_path, source), [0, 0], plan=[{"forgive": "known"}])
+    assert [len(seen.culprits) for seen in (first, second)] == [1, 2]
+    assert [check.api for check in second.culprits if check.first] == ["=="]
