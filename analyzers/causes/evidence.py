@@ -8,7 +8,7 @@ from analyzers.failures.model import Kind
 from analyzers.investigations import Count
 
 ExperimentName = Literal[
-    "nudge", "float64", "cancellation", "inputs", "step", "samples",
+    "nudge", "float64", "cancellation", "accumulation", "inputs", "step", "samples",
     "fill", "sequence", "process", "order", "fma", "tf32", "deterministic",
 ]  # fmt: skip
 
@@ -51,6 +51,10 @@ class Study:
     widened: Widened | None = None
     # For each line where a sum cancels, with its operand moved one way and the other. None until tried.
     jittered: list[tuple[Line, Reading, Reading]] | None = None
+    # Its longest running sum in half precision, and the result with such sums in float32. None until tried.
+    terms: int | None = None
+    summed_at: Line | None = None
+    accumulated: Reading | None = None
     # With a finite difference's step made smaller.
     stepped: Reading | None = None
     ties: int = 0

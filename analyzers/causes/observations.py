@@ -115,6 +115,8 @@ class Observation:
     # Where sums cancelled, the worst first; and where memory was allocated without being set.
     cancelling: tuple[Line, ...] = ()
     allocations: tuple[Line, ...] = ()
+    # The most terms that one running sum took in half precision, and where.
+    longest_sum: tuple[int, str, int] = (0, "", 0)
     # Orderings whose operands were equal, or a few ULP apart.
     ties: int = 0
     near_misses: int = 0

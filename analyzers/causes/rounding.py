@@ -18,6 +18,7 @@ _PART = 0.25
 _MOST_STEPS = 1000
 # The `cancellation` experiment moves an operand by this many ULP.
 JITTER = 32
+_LONG_SUM = 32
 
 
 @dataclass(frozen=True)
@@ -164,6 +165,17 @@ class Input:
                 if min(-low, high) >= max(JITTER / 8 * self.error, max(-low, high) / 3):
                     found.append((high - low, line))
         return max(found)[1] if found else None
+
+    @property
+    def sums_narrowly(self) -> bool | None:
+        """Does a long sum in half precision make most of the error? A few partial sums do not count."""
+        study = self.study
+        if not self.check or self.epsilon <= EPSILON["float32"] or self.fault.searched:
+            return False
+        if study.terms is None or study.terms < _LONG_SUM:
+            return None if study.terms is None else False
+        wider = _measured([study.accumulated] if study.accumulated else [])
+        return not wider[0].failed and abs(_residual(wider[0])) < self.error / 2 if wider else None
 
     def _is_rounded_decision(self) -> bool | None:
         """For a failure that is all or nothing: a count, an index, a shape or an error."""

@@ -182,6 +182,12 @@ def cancels(case: Case) -> bool | None:
     return bool(suspects) and all(one.unstable_line for one in suspects)
 
 
+@signal("accumulation")
+def accumulates(case: Case) -> bool | None:
+    """Does the code add 32 terms or more in half precision, and does the error go once that sum is in float32?"""
+    return _most(one.sums_narrowly for one in case.inputs)
+
+
 @signal("float64")
 def demoted(case: Case) -> bool | None:
     """Does the error come from a dtype in the code that is narrower than any that the test sees?"""

@@ -106,6 +106,10 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
             f"The one at {place(lines[0])} makes the error." if lines else "None of them makes the error."
         )
         yield Experiment("cancellation", "moved an operand of each sum that cancels", finding)
+    if summed := [
+        one.study.accumulated for one in case.inputs if one.sums_narrowly and one.study.accumulated
+    ]:
+        yield _counted("accumulation", "kept running sums in float32", "The error goes.", summed)
     if stepped := [study.stepped for study in studies if study.stepped]:
         finding = "The error stays." if any(one.failed for one in stepped) else "The error goes."
         yield _counted("step", "shrank the finite difference's step", finding, stepped)

@@ -147,6 +147,15 @@ def _cancellation(case: Case) -> Words:
     )
 
 
+def _accumulation(case: Case) -> Words:
+    study = next(one.study for one in case.inputs if one.sums_narrowly)
+    assert study.summed_at
+    return f"a long sum in {study.dtype}", (
+        f"The running sum at {place(study.summed_at)} adds {study.terms:,} terms in {study.dtype}, so its error grows with"
+        f" its length. With that sum in float32 the same inputs pass.{say_distances(distances_of(case))}"
+    )
+
+
 def _range(case: Case) -> Words:
     dtype = case.inputs[0].study.dtype
     return f"wrong result in {dtype} alone", (
@@ -238,6 +247,6 @@ _WORDS: dict[str, Callable[[Case], Words]] = {
     words.__name__[1:]: words
     for words in (
         *(_tolerance, _precision, _singular, _flip, _limit, _kink, _sampling, _approximation),
-        *(_demotion, _cancellation, _range, _tie, _error, _wrong, _broken, _bias),
+        *(_demotion, _cancellation, _accumulation, _range, _tie, _error, _wrong, _broken, _bias),
     )
 }

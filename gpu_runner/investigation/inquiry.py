@@ -6,7 +6,17 @@ from analyzers.causes.evidence import ExperimentName, Fault
 from analyzers.causes.rules import Verdict, judge
 from analyzers.reruns import RerunResult
 from analyzers.triage import CaseName
-from gpu_runner.experiments import cancellation, fill, float64, inputs, nudge, samples, step, surroundings
+from gpu_runner.experiments import (
+    accumulation,
+    cancellation,
+    fill,
+    float64,
+    inputs,
+    nudge,
+    samples,
+    step,
+    surroundings,
+)
 from gpu_runner.experiments.margins import Margins
 from gpu_runner.experiments.switches import try_switch
 
@@ -14,6 +24,7 @@ _ON_FAULTS = {
     "nudge": nudge.run,
     "float64": float64.run,
     "cancellation": cancellation.run,
+    "accumulation": accumulation.run,
     "inputs": inputs.run,
     "step": step.run,
     "samples": samples.run,

@@ -21,6 +21,7 @@ UNDONE = {
     "nudge": {"nudged": [], "shifted": [], "shaken": []},
     "float64": {"widened": None},
     "cancellation": {"jittered": None},
+    "accumulation": {"terms": None},
     "inputs": {"inputs": None},
     "step": {"stepped": None},
     "samples": {},

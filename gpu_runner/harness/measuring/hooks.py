@@ -39,11 +39,16 @@ class Hooks:
         self.ties = self.near_misses = 0
         self.close_call_at: tuple[str, int] | None = None
         self.cancelling: dict[tuple[str, int], float] = {}
+        self.sums: dict[tuple[str, int], int] = {}
+        self.longest_sum: tuple[int, str, int] | None = None
         self.steps: set[float] = set()
 
     def report(self) -> dict[str, Any]:
         worst = sorted(self.cancelling, key=self.cancelling.__getitem__, reverse=True)
-        found = {name: getattr(self, name) for name in ("inputs", "ties", "near_misses", "close_call_at")}
+        found = {
+            name: getattr(self, name)
+            for name in ("inputs", "ties", "near_misses", "close_call_at", "longest_sum")
+        }
         found["cancelling"] = worst[:_KEPT_CANCELLATIONS]
         return {**self.alteration.report(), **self.recorder.report(), **{k: v for k, v in found.items() if v}}
 
@@ -126,6 +131,17 @@ class Hooks:
                 self.cancelling[file, line] = max(loss, self.cancelling.get((file, line), 0.0))
                 return right + cancels * (self.alteration.nudged(right) - right)
         return right
+
+    def running(self, total: Any, file: str, line: int) -> Any:
+        """A running sum in the code under test, about to take a term. It stays wide once it has been widened."""
+        if self.kind != "accumulate":
+            return total
+        is_half = arrays.precision(total) in ("float16", "bfloat16")
+        if is_half or (file, line) in self.sums:
+            # A narrow total is a new sum.
+            self.sums[file, line] = 1 if is_half else self.sums[file, line] + 1
+            self.longest_sum = max(self.longest_sum or (0, "", 0), (self.sums[file, line], file, line))
+        return arrays.adapter(total).cast(total, "float32") if is_half else total
 
     def decide(self, symbol: str, left: Any, right: Any, file: str, line: int) -> Any:
         """An ordering outside any check, whose operands may be equal or a few ULP apart."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 from typing import Any, Union
 
@@ -25,7 +26,7 @@ def rewrite(function: Function, file: str, kind: str, mode: str) -> None:
     """`kind` says whose code it is. `mode` is `checks`, or adds one experiment's hooks."""
     rewriter = _Rewriter(function, file, kind, mode)
     if kind != "library":
-        function.body = [rewriter.visit(statement) for statement in function.body]
+        function.body = rewriter.block(function.body)
     parameters = [one.arg for one in (*function.args.args, *function.args.kwonlyargs)]
     if mode == "step" and differentiates(function.name):
         function.body[:0] = [rewriter.reassign(name, "step") for name in parameters if name in _STEPS]
@@ -65,8 +66,13 @@ class _Rewriter(ast.NodeTransformer):
         value = self.hook(hook, self.function, ast.Name(name, ast.Load()))
         return ast.copy_location(ast.Assign([ast.Name(name, ast.Store())], value), self.function)
 
+    def block(self, statements: list[ast.stmt]) -> list[ast.stmt]:
+        module = ast.Module(statements, [])
+        self.generic_visit(module)
+        return module.body
+
     def visit_match_case(self, node: Any) -> Any:
-        node.body = [self.visit(statement) for statement in node.body]
+        node.body = self.block(node.body)
         return node
 
     def guarded(self, node: Any) -> ast.AST:
@@ -105,14 +111,31 @@ class _Rewriter(ast.NodeTransformer):
             return self.hook("combine", node, symbol, node.left, node.right, located=True)
         return node
 
-    def visit_AugAssign(self, node: ast.AugAssign) -> ast.AST:
+    def visit_Assign(self, node: ast.Assign) -> Any:
+        self.generic_visit(node)
+        if isinstance(node.value, ast.BinOp) and isinstance(node.value.op, ast.Add):
+            for total, term in itertools.permutations((node.value.left, node.value.right)):
+                if text_of(total) == text_of(node.targets[0]):
+                    return self._accumulating(node, node.targets[0], term)
+        return node
+
+    def _accumulating(self, node: ast.stmt, total: ast.expr, term: ast.expr) -> Any:
+        """A term that depends on the total makes a recurrence, which is no sum."""
+        if self.mode != "accumulate" or self.checks or not isinstance(total, ast.Name):
+            return node
+        if any(text_of(part) == total.id for part in ast.walk(term)):
+            return node
+        wide = self.hook("running", node, ast.Name(total.id, ast.Load()), located=True)
+        return [ast.copy_location(ast.Assign([ast.Name(total.id, ast.Store())], wide), node), node]
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> Any:
         self.generic_visit(node)
         is_sum = isinstance(node.op, (ast.Add, ast.Sub)) and isinstance(node.target, ast.Name)
         if self.mode == "jitter" and not self.checks and is_sum:
             symbol = "-" if isinstance(node.op, ast.Sub) else "+"
             total = ast.Name(text_of(node.target), ast.Load())
             node.value = self.hook("term", node.value, symbol, total, node.value, located=True)
-        return node
+        return self._accumulating(node, node.target, node.value) if is_sum else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name, operation, is_check = name_of(node), text_of(node.func).lstrip("."), is_assertion(node)

@@ -19,7 +19,7 @@ from .syntax import differentiates, helps_a_check, text_of
 # These compile a function's bytecode or source, which must then be the original. JAX's only trace it.
 _COMPILERS = re.compile(r"jit|vectorize|compile|fuse|kernel|cfunc|stencil")
 # The modes whose hooks belong in the code under test too.
-_DEEP_MODES = ("float64", "jitter", "inspect")
+_DEEP_MODES = ("float64", "jitter", "accumulate", "inspect")
 
 Codes = dict[tuple[str, int], "CodeType | None"]
 

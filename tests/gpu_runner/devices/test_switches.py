@@ -11,7 +11,7 @@ from gpu_runner.devices import canary
 from gpu_runner.devices.switches import Effect, Switch, switched
 from gpu_runner.trials.run import rerun
 from tests.support.system import ROOT, needs, needs_module
-from tests.support.trials import Project, counts
+from tests.support.trials import LIBRARIES_PYTHON, Project, counts
 
 KERNELS = ROOT / "examples" / "gpu" / "kernels.cu"
 # CuPy compiles and caches a kernel before it needs a driver to load it. Only its memo of the architecture's
@@ -133,7 +133,7 @@ def test_a_triton_kernel_is_unfused_and_seen_to_be(tmp_path):
     assert effect == Effect(("TRITON_FORCE_DISABLE_FP_FUSION=1",))
 
 
-@pytest.mark.compat
+@pytest.mark.libraries
 @pytest.mark.parametrize(
     ("body", "failures", "missed"),
     [
@@ -150,7 +150,7 @@ def test_deterministic_mode_counts_only_where_pytorch_kept_to_it(tmp_path, body,
             assert torch.are_deterministic_algorithms_enabled()
             {body}
     """
-    subject = Project(tmp_path, source).subject(python=python_with("torch"))
+    subject = Project(tmp_path, source).subject(python=LIBRARIES_PYTHON)
 
     result, effect = run_switched(subject, Switch.DETERMINISTIC, [0, 1])
 

@@ -26,6 +26,11 @@ OPS = """
         return out
     def scaled_variance(y):
         return np.maximum(y.var(), 1e-3 if y.dtype == np.float32 else 1e-30)
+    def running_total(rows):
+        total = np.zeros_like(rows[0])
+        for row in rows:
+            total += row
+        return total
 """
 IMPORTS = "    import numpy as np, ops\n"
 
@@ -235,3 +240,13 @@ def test_the_failing_seeds_of_an_earlier_rerun_are_studied_though_a_new_hunt_wou
     earlier = project.by_seed(4000) if is_known else None
     result = investigate(project.subject(seed_env=("SEED",)), budget=3000, earlier=earlier)
     assert result.cause == ("bug" if is_known else "stable")
+
+
+@pytest.mark.parametrize(("parts", "rtol", "cause"), [(64, 2.5e-3, "bug"), (4, 7e-4, "tolerance")])
+def test_a_long_sum_in_half_precision_is_a_bug_and_a_few_partial_sums_are_not(tmp_path, parts, rtol, cause):
+    source = f"""
+        def test_it():
+            x = np.random.rand({parts}, 8).astype(np.float16)
+            np.testing.assert_allclose(ops.running_total(x), x.sum(axis=0, dtype=float), rtol={rtol})
+    """
+    assert run(tmp_path, source).cause == cause

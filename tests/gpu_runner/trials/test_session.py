@@ -2,8 +2,6 @@
 
 import os
 import shutil
-import subprocess
-import sys
 import threading
 from dataclasses import replace
 from functools import partial
@@ -15,7 +13,7 @@ from gpu_runner.trials import harness_process
 from gpu_runner.trials.errors import CannotCollect, NoSuchTest
 from gpu_runner.trials.run import rerun
 from gpu_runner.trials.session import Session
-from tests.support.trials import Project, counts, kinds
+from tests.support.trials import LIBRARIES_PYTHON, Project, counts, kinds
 
 # A process with a second thread cannot fork, so it serves its runs in place.
 THREAD = "import threading\nthreading.Thread(target=threading.Event().wait, daemon=True).start()\n"
@@ -239,16 +237,13 @@ def test_a_library_that_the_test_imports_loads_in_one_fork_only(tmp_path):
         ]
 
 
-@pytest.mark.compat
+@pytest.mark.libraries
 @pytest.mark.parametrize(
     ("library", "draw", "processes"),
     [("torch", "torch.randn(300, 300).sum()", 3), ("jax", "jax.random.normal(jax.random.key(0))", 1)],
 )
 def test_torch_is_forked_and_jax_is_kept_warm(tmp_path, library, draw, processes):
-    python = os.environ.get(f"{library.upper()}_PYTHON", sys.executable)
-    if subprocess.run([python, "-c", f"import pytest, {library}"], capture_output=True).returncode:
-        pytest.skip(f"needs {library}, here or under the interpreter in {library.upper()}_PYTHON")
     project = Project(tmp_path, f"import {library}\ndef test_it():\n    see(os.getpid(), float({draw}))")
-    with Session(project.subject(python=python, unpin=True)) as session:
+    with Session(project.subject(python=LIBRARIES_PYTHON, unpin=True)) as session:
         last = [seen(project, session.subject, seeds, session=session)[-1] for seeds in ([7], [1, 7], [7])]
     assert (len({pid for pid, _ in last}), len({value for _, value in last})) == (processes, 1)
