@@ -90,7 +90,8 @@ def summarise(scores: Sequence[Score]) -> None:
         f"\nRight cause: {sum(one.is_right for one in scores)} of {len(scores)} ({first} by the first label)"
     )
     print(
-        f"Defects and approximations called flaky or patched: {sum(one.excuses_a_bug for one in defects)} of {len(defects)}"
+        f"Defects and approximations called flaky or patched: {sum(one.excuses_a_bug for one in defects)} of"
+        f" {len(defects)}"
     )
     print(f"Others called a bug: {sum(one.accuses_wrongly for one in scores)} of {len(innocent)}")
     print(f"Fixable causes with a proven patch: {sum(one.is_proven for one in fixable)} of {len(fixable)}")

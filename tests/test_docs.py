@@ -2,10 +2,13 @@
 
 import json
 import re
+from dataclasses import astuple
 
 import click
 import pytest
 
+from analyzers.causes.rules import RULES
+from analyzers.causes.signals import SIGNALS
 from bot.cli import main
 from bot.repository_settings import parse_repository_settings, setting_keys
 from tests.support.system import ROOT
@@ -68,3 +71,17 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings
             ], path
+
+
+def test_the_manual_shows_exactly_the_rule_table_and_its_signals():
+    page = (ROOT / "docs" / "verdicts.md").read_text(encoding="utf-8").partition("## The rule table")[2]
+    rules = re.findall(r"^\| (\w+) \| (.*) \| `(\w+)` \| (yes|no) \|$", page, re.MULTILINE)
+    shown = [
+        (name, re.sub("[`,]", "", needs).replace("not ", "!"), cause, flaky == "yes")
+        for name, needs, cause, flaky in rules
+    ]
+
+    assert shown == list(map(astuple, RULES))
+    assert dict(re.findall(r"^\| `(\w+)` \| (.*\?) \|$", page, re.MULTILINE)) == {
+        name: signal.question for name, signal in SIGNALS.items()
+    }

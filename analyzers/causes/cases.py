@@ -67,7 +67,7 @@ def _split(evidence: Evidence, fault: Fault) -> Iterator[Case]:
         limit = 3 * max(one.ulps for one in rounded) if len(rounded) > len(others) else _GAP * usual
         apart = [one for one in others if one.ulps > limit]
         if len(rounded) > len(others) or len(apart) == len(others):
-            # An input that no experiment reached is no evidence of another kind, unless it is out of all proportion.
+            # An input that no experiment reached is set apart only if its error is enormous.
             apart = [one for one in apart if one.is_rounding is False or one.ulps > _GAP * limit]
         else:
             apart = []

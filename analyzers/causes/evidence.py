@@ -1,4 +1,4 @@
-"""What the experiments showed. It is plain data, so it can be saved and judged again without running a test."""
+"""What the experiments showed. It is plain data, so it can be saved and judged again."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -43,6 +43,7 @@ class Study:
     # It is the input of the test's own pinned seed.
     pinned: bool = False
     draws: int = 0
+    draws_in_code: int = 0
     # Its random draws moved by a few ULP, and by `shift`; and the code's own arguments moved by `shift`.
     nudged: list[Reading] = field(default_factory=list)
     shifted: list[Reading] = field(default_factory=list)

@@ -105,7 +105,9 @@ class Observation:
     example: str = ""
     # The narrowest float type that the test's own code handled.
     narrowest: Dtype | None = None
+    # How many random numbers were drawn: in all, and by the code under test.
     draws: int = 0
+    draws_in_code: int = 0
     # How many values the variant changed.
     altered: int = 0
     injected: bool = False

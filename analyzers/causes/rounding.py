@@ -14,7 +14,7 @@ from analyzers.failures.error_size import EPSILON
 FEW_ULP = 16
 # An alteration matters where it changes the error by this part of it.
 _PART = 0.25
-# Repeated additions of one step can err alike, so an unmoved error is allowed an ULP for each, up to this many.
+# Repeated additions of one step can err alike, so an unmoved error gets an ULP for each, up to this many.
 _MOST_STEPS = 1000
 # The `cancellation` experiment moves an operand by this many ULP.
 JITTER = 32
@@ -109,9 +109,18 @@ class Input:
         return not all(one.failed for one in self.study.nudged) if self.study.nudged else None
 
     @property
+    def yields_to_a_shift(self) -> bool:
+        """A decision late in a long computation may need a larger push than a nudge."""
+        return any(map(self._is_gone, self.study.shifted))
+
+    @property
     def is_all_or_nothing(self) -> bool:
-        """Each nudge leaves the error as it is, or removes it."""
-        shares = [abs(_residual(one)) / self.error for one in _measured(self.study.nudged) if self.error]
+        """Each nudge or shift leaves the error as it is, or removes it."""
+        shares = [
+            abs(_residual(one)) / self.error
+            for one in _measured([*self.study.nudged, *self.study.shifted])
+            if self.error
+        ]
         return bool(shares) and all(share < 0.02 or 0.8 < share < 1.2 for share in shares)
 
     @property
@@ -175,7 +184,7 @@ class Input:
         if study.terms is None or study.terms < _LONG_SUM:
             return None if study.terms is None else False
         wider = _measured([study.accumulated] if study.accumulated else [])
-        return not wider[0].failed and abs(_residual(wider[0])) < self.error / 2 if wider else None
+        return abs(_residual(wider[0])) < self.error / 2 if wider else None
 
     def _is_rounded_decision(self) -> bool | None:
         """For a failure that is all or nothing: a count, an index, a shape or an error."""

@@ -103,7 +103,7 @@ def raises(case: Case) -> bool | None:
     if fault is None:
         return False
     if check:
-        return check.form == "non_finite"
+        return check.form == "non_finite" or (check.form == "opaque" and fault.kind is Kind.NON_FINITE)
     is_fatal = fault.kind in (Kind.NON_FINITE, *_FATAL)
     return is_fatal or (bool(fault.raised) and fault.kind is not Kind.SHAPE_MISMATCH)
 
@@ -135,14 +135,11 @@ def jump(case: Case) -> bool | None:
 
 @signal("nudge")
 def fragile(case: Case) -> bool | None:
-    """Does moving the inputs by a few ULP change the outcome?"""
-    answers = [one.is_fragile for one in case.inputs]
+    """Does moving the inputs by a few ULP, or by a few thousand, change the outcome?"""
+    answers = [one.yields_to_a_shift or one.is_fragile for one in case.inputs]
     if case.inputs and case.inputs[0].check:
         return _most(answers)
-    if any(answers) or None in answers:
-        return any(answers) or None
-    # A decision late in a long computation may need a larger push.
-    return any(not reading.failed for one in case.inputs for reading in one.study.shifted)
+    return any(answers) or (None if None in answers else False)
 
 
 @signal("inputs")
@@ -184,7 +181,7 @@ def cancels(case: Case) -> bool | None:
 
 @signal("accumulation")
 def accumulates(case: Case) -> bool | None:
-    """Does the code add 32 terms or more in half precision, and does the error go once that sum is in float32?"""
+    """Does the code add 32 terms or more in half precision, and does a float32 sum remove the error?"""
     return _most(one.sums_narrowly for one in case.inputs)
 
 
@@ -299,7 +296,7 @@ def biased(case: Case) -> bool | None:
 
 @signal("samples")
 def noise(case: Case) -> bool | None:
-    """Is the checked value a random statistic, whose error shrinks with more samples or is centred on zero?"""
+    """Is the value a random statistic, whose error shrinks with more samples or is centred on zero?"""
     return found.is_sampling if (found := noise_of(case)) else None
 
 
@@ -356,7 +353,7 @@ def _is_cured_by(case: Case, name: str) -> bool | None:
 
 
 def _is_a_cliff(case: Case) -> bool:
-    """Passes crowd against the bound, as against a law. A tail has as many just inside it as it has outside."""
+    """Passes crowd against the bound, as against a law. A tail has as many just inside it as outside."""
     fault, spread = case.fault, case.fault and case.fault.spread
     if not fault or not spread or len(fault.margins) < _FEWEST_FOR_A_CLIFF:
         return False

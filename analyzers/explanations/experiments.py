@@ -39,7 +39,10 @@ def _of_seeds(evidence: Evidence) -> Iterator[Experiment]:
     if evidence.ci_seed:
         seed, count = evidence.ci_seed
         if count is None:
-            finding = "Not replayed: the seed belongs to the project's own seeding; name that with `--seed-env` or `--seed-hook`."
+            finding = (
+                "Not replayed: the seed belongs to the project's own seeding; name that with `--seed-env` or"
+                " `--seed-hook`."
+            )
             yield Experiment("ci_seed", f"CI's seed, {seed}", finding)
         else:
             finding = (
@@ -71,7 +74,10 @@ def _of_margins(case: Case) -> Iterator[Experiment]:
             False: "The failures are the end of that tail.",
             None: "",
         }
-        finding = f"{spread.near_passes:,} of {passes:,} passes came within a factor of ten of the bound. {meaning[separate(case)]}"
+        finding = (
+            f"{spread.near_passes:,} of {passes:,} passes came within a factor of ten of the bound."
+            f" {meaning[separate(case)]}"
+        )
         yield Experiment("margins", f"recorded error over bound at {place(line)}", finding.strip())
 
 
@@ -114,7 +120,10 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
         finding = "The error stays." if any(one.failed for one in stepped) else "The error goes."
         yield _counted("step", "shrank the finite difference's step", finding, stepped)
     if (noise := noise_of(case)) and (scaling := noise.scaling) and scaling.spread:
-        finding = f"The error is {rough(noise.shrinkage(scaling))} times smaller; sampling noise would be {scaling.factor**0.5:.1f}."
+        finding = (
+            f"The error is {rough(noise.shrinkage(scaling))} times smaller; sampling noise would be"
+            f" {scaling.factor**0.5:.1f}."
+        )
         yield Experiment(
             "samples",
             f"raised the sample count {scaling.change}",

@@ -22,6 +22,7 @@ _TRAITS = {
 }
 _FEWEST_INPUTS = 3
 _MOST = 0.75
+_APART = 1.5
 
 
 def code(text: str) -> str:
@@ -102,6 +103,8 @@ def say_in_common(case: Case) -> str:
             apart = (sizes[1] / (sizes[0] or 1e-300) if low < high else 1e300) / (
                 10 if trait == "value" else 1
             )
+            if apart < _APART and trait not in ("mean", "value"):
+                continue
             which = (
                 "every failing input"
                 if outside == figures

@@ -90,7 +90,10 @@ def _about_randomness(studied: RerunResult, written: RerunResult) -> str:
     if written.seeded_by_date and studied.failures:
         words += f" Its seed comes from the date, so about 1 day in {round(1 / studied.rate):,} is red."
     if written.retried_by:
-        words += f" {code(written.retried_by)} retries the test, which hides most failures; the rate is that of one attempt."
+        words += (
+            f" {code(written.retried_by)} retries the test, which hides most failures; the rate is that of"
+            " one attempt."
+        )
     if written.isolated:
         words += " Trials in one process disturbed each other, so each ran in its own."
     return words

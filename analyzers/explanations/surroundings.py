@@ -73,42 +73,58 @@ def _device(case: Case) -> tuple[str, str]:
 def _unwritten(case: Case) -> tuple[str, str]:
     filled = case.evidence.filled
     where = f" that is allocated at {place(filled.allocation)}" if filled and filled.allocation else ""
-    return "memory is read before it is written", (
-        f"On certain inputs, part of the memory{where} is never written. When it is filled with NaN, the NaN"
-        " reaches the result; otherwise the result is whatever was there before."
+    return (
+        "memory is read before it is written",
+        (
+            f"On certain inputs, part of the memory{where} is never written. When it is filled with NaN, the"
+            " NaN reaches the result; otherwise the result is whatever was there before."
+        ),
     )
 
 
 def _carried(case: Case) -> tuple[str, str]:
-    return "state leaks between runs", (
-        "Its seeds fail in the same sequence and pass alone, so one run leaves state that changes the next."
-        " Look for a cache or a global, in the test or in the code under test."
+    return (
+        "state leaks between runs",
+        (
+            "Its seeds fail in the same sequence and pass alone, so one run leaves state that changes the"
+            " next. Look for a cache or a global, in the test or in the code under test."
+        ),
     )
 
 
 def _replayed(case: Case) -> str:
     replay = case.evidence.replay
     assert replay
-    return f"Run again, failing seeds failed {replay.failures} of {replay.trials} times, so the inputs do not decide it."
+    return (
+        f"Run again, failing seeds failed {replay.failures} of {replay.trials} times, so the inputs do not"
+        " decide it."
+    )
 
 
 def _reordered(case: Case) -> tuple[str, str]:
-    return "rounding varies from run to run", (
-        f"{_replayed(case)} The differences are rounding, as when atomics or threads add in another order."
+    return (
+        "rounding varies from run to run",
+        f"{_replayed(case)} The differences are rounding, as when atomics or threads add in another order.",
     )
 
 
 def _unrepeatable(case: Case) -> tuple[str, str]:
-    return "the same inputs give other results", (
-        f"{_replayed(case)} The differences were not shown to be rounding, so this may be a real race; or the"
-        " test has a generator of its own, which `--seed-env` can seed."
+    return (
+        "the same inputs give other results",
+        (
+            f"{_replayed(case)} The differences were not shown to be rounding, so this may be a real race; or"
+            " the test has a generator of its own, which `--seed-env` can seed."
+        ),
     )
 
 
 def _per_process(case: Case) -> tuple[str, str]:
-    return "differs from process to process", (
-        "The same inputs pass in one process and fail in another. Look for code that relies on the order of a"
-        " set of strings, which changes with `PYTHONHASHSEED`."
+    return (
+        "differs from process to process",
+        (
+            "The same inputs pass in one process and fail in another. Look for code that relies on the order"
+            " of a set of strings, which changes with `PYTHONHASHSEED`."
+        ),
     )
 
 
@@ -120,29 +136,40 @@ def _earlier(case: Case) -> str:
 def _polluted(case: Case) -> tuple[str, str]:
     assert case.evidence.order
     count = case.evidence.order.count
-    return "an earlier test leaks state", (
-        f"It passes alone, and fails {format_rate(count.failures, count.trials)} after {_earlier(case)}. Restore"
-        " what is changed there, as with `monkeypatch` or a fixture."
+    return (
+        "an earlier test leaks state",
+        (
+            f"It passes alone, and fails {format_rate(count.failures, count.trials)} after {_earlier(case)}."
+            " Restore what is changed there, as with `monkeypatch` or a fixture."
+        ),
     )
 
 
 def _dependent(case: Case) -> tuple[str, str]:
-    return "needs an earlier test", (
-        f"It fails alone and passes after {_earlier(case)}, so it relies on state that is left behind."
+    return (
+        "needs an earlier test",
+        f"It fails alone and passes after {_earlier(case)}, so it relies on state that is left behind.",
     )
 
 
 def _stable(case: Case) -> tuple[str, str]:
     evidence = case.evidence
     if relies_on_its_data(case):
-        return "not reproduced", (
-            "Run alone on its pinned inputs, it passes. Nearly all other inputs fail, so it relies on its exact data."
+        return (
+            "not reproduced",
+            (
+                "Run alone on its pinned inputs, it passes. Nearly all other inputs fail, so it relies on its"
+                " exact data."
+            ),
         )
     count = evidence.unpinned or evidence.written
     inputs = " on its pinned inputs" * (evidence.is_pinned and not evidence.unpinned)
-    return "not reproduced", (
-        f"Run alone{inputs}, it failed {format_rate(0, count.trials)}. That leaves a rarer failure, other hardware"
-        " and other library versions."
+    return (
+        "not reproduced",
+        (
+            f"Run alone{inputs}, it failed {format_rate(0, count.trials)}. That leaves a rarer failure, other"
+            " hardware and other library versions."
+        ),
     )
 
 

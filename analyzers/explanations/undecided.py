@@ -15,13 +15,21 @@ def undecided(verdict: Verdict) -> tuple[str, str]:
     leaks = [one.study.widened.leak for one in case.inputs if one.study.widened and one.study.widened.leak]
     budget = f"`--budget {evidence.budget_needed}`" if evidence.budget_needed else "a larger `--budget`"
     if evidence.child_failures and not evidence.studied.failures:
-        return "a forked child fails", (
-            f"A process that the test forks failed in {evidence.child_failures:,} of {evidence.studied.trials:,} trials, and the test passed all the same. Make the test check the child's exit status."
+        return (
+            "a forked child fails",
+            (
+                f"A process that the test forks failed in {evidence.child_failures:,} of"
+                f" {evidence.studied.trials:,} trials, and the test passed all the same. Make the test check"
+                " the child's exit status."
+            ),
         )
     if not evidence.studied.failures:
         return (
             "too few trials",
-            f"It failed {format_rate(0, evidence.studied.trials)}, which is too few trials to tell. Try {budget}.",
+            (
+                f"It failed {format_rate(0, evidence.studied.trials)}, which is too few trials to tell. Try"
+                f" {budget}."
+            ),
         )
     if verdict.wanted or (evidence.budget_needed and says("rounding") is None) or says("replays") is None:
         headline, step = (
@@ -35,14 +43,23 @@ def undecided(verdict: Verdict) -> tuple[str, str]:
         )
     elif says("separate") is None and not (case.check and case.check.is_measured):
         headline = "its check cannot be read"
-        step = f"The check{where} shows no numbers, so the error's size is unknown. Compare the two values with `assert_allclose` or `<`."
+        step = (
+            f"The check{where} shows no numbers, so the error's size is unknown. Compare the two values with"
+            " `assert_allclose` or `<`."
+        )
     elif says("rounding") is None:
         stayed = f" In float64, {code(leaks[0][0])} at {place(leaks[0][1:])} stayed narrow." if leaks else ""
         headline = "rounding or a defect"
-        step = f"The experiments could not reach the inputs of the check{where}.{stayed} Run a failing seed in float64 by hand."
+        step = (
+            f"The experiments could not reach the inputs of the check{where}.{stayed} Run a failing seed in"
+            " float64 by hand."
+        )
     elif says("separate") and not says("has_truth"):
         headline = "it may expect what only some inputs give"
-        step = f"The check{where} expects a result or a score that most inputs give, and these do not. Replay a failing seed to see whether it must hold there."
+        step = (
+            f"The check{where} expects a result or a score that most inputs give, and these do not. Replay a"
+            " failing seed to see whether it must hold there."
+        )
     elif evidence.budget_needed or not all(one.spread for one in case.fault.scalings or ()):
         headline, step = (
             "out of time",
@@ -50,5 +67,8 @@ def undecided(verdict: Verdict) -> tuple[str, str]:
         )
     else:
         headline = "sampling noise or a bias"
-        step = f"The error{where} is off centre, or no sample count was found that shrinks it. Raise the count by hand, and see whether it shrinks."
+        step = (
+            f"The error{where} is off centre, or no sample count was found that shrinks it. Raise the count"
+            " by hand, and see whether it shrinks."
+        )
     return headline, f"{known}{step} Until then, do not assume that it is harmless."

@@ -53,7 +53,10 @@ def _size(case: Case) -> str:
     if not worst.check:
         return ""
     stays = ", and the error stays in float64" if worst.is_cured is False else ""
-    return f" It is off by up to {rough(worst.error)}, where rounding would explain about {rough(worst.floor)}{stays}."
+    return (
+        f" It is off by up to {rough(worst.error)}, where rounding would explain about"
+        f" {rough(worst.floor)}{stays}."
+    )
 
 
 def _tolerance(case: Case) -> Words:
@@ -96,32 +99,44 @@ def _precision(case: Case) -> Words:
 def _singular(case: Case) -> Words:
     assert case.fault
     dtype = case.inputs[0].study.dtype
-    return f"nearly singular in {dtype}", (
-        f"Some input matrices are singular to within {dtype} rounding, and the code then ends in"
-        f" {code(case.fault.error)}. Draw matrices that are better conditioned."
+    return (
+        f"nearly singular in {dtype}",
+        (
+            f"Some input matrices are singular to within {dtype} rounding, and the code then ends in"
+            f" {code(case.fault.error)}. Draw matrices that are better conditioned."
+        ),
     )
 
 
 def _flip(case: Case) -> Words:
-    return "rounding flips a threshold", (
-        f"A value lands within rounding of a threshold{_close_call(case)}, and the two sides put it on"
-        " different sides. Away from the threshold they agree."
+    return (
+        "rounding flips a threshold",
+        (
+            f"A value lands within rounding of a threshold{_close_call(case)}, and the two sides put it on"
+            " different sides. Away from the threshold they agree."
+        ),
     )
 
 
 def _limit(case: Case) -> Words:
     assert case.check
-    return "rounding crosses a limit", (
-        f"A value lies on the limit of {format_number(case.check.desired, 6)}, and rounding carries it over by"
-        f" up to {_ulps(case)}. If the code promises that range, it should clamp its result; if not, the check"
-        " needs a little room."
+    return (
+        "rounding crosses a limit",
+        (
+            f"A value lies on the limit of {format_number(case.check.desired, 6)}, and rounding carries it"
+            f" over by up to {_ulps(case)}. If the code promises that range, it should clamp its result; if"
+            " not, the check needs a little room."
+        ),
     )
 
 
 def _kink(case: Case) -> Words:
-    return "a finite difference straddles a kink", (
-        "An input lies within one step of a point where the function is not smooth, so the finite difference"
-        " mixes two slopes. With a smaller step the same inputs pass."
+    return (
+        "a finite difference straddles a kink",
+        (
+            "An input lies within one step of a point where the function is not smooth, so the finite"
+            " difference mixes two slopes. With a smaller step the same inputs pass."
+        ),
     )
 
 
@@ -131,43 +146,61 @@ def _demotion(case: Case) -> Words:
     )
     assert widened.demotion
     narrow = widened.demotion[0]
-    return f"the code drops to {narrow}", (
-        f"The test sees only {case.inputs[0].study.dtype}, but the code asks for {narrow} at"
-        f" {place(widened.demotion[1:])}, and the error goes when it does not.{_size(case)}"
+    return (
+        f"the code drops to {narrow}",
+        (
+            f"The test sees only {case.inputs[0].study.dtype}, but the code asks for {narrow} at"
+            f" {place(widened.demotion[1:])}, and the error goes when it does not.{_size(case)}"
+        ),
     )
 
 
 def _cancellation(case: Case) -> Words:
     worst = unstable_suspects(case)[0]
     assert worst.unstable_line
-    return "an unstable formula", (
-        f"The error is up to {rough(worst.amplification)} times what rounding the inputs to {worst.study.dtype}"
-        f" explains. Nearly equal numbers cancel at {place(worst.unstable_line)}, and moving one of them by a"
-        f" few ULP is enough to make the whole error.{say_distances(distances_of(case))}"
+    return (
+        "an unstable formula",
+        (
+            f"The error is up to {rough(worst.amplification)} times what rounding the inputs to"
+            f" {worst.study.dtype} explains. Nearly equal numbers cancel at {place(worst.unstable_line)}, and"
+            " moving one of them by a few ULP is enough to make the whole"
+            f" error.{say_distances(distances_of(case))}"
+        ),
     )
 
 
 def _accumulation(case: Case) -> Words:
     study = next(one.study for one in case.inputs if one.sums_narrowly)
     assert study.summed_at
-    return f"a long sum in {study.dtype}", (
-        f"The running sum at {place(study.summed_at)} adds {study.terms:,} terms in {study.dtype}, so its error grows with"
-        f" its length. With that sum in float32 the same inputs pass.{say_distances(distances_of(case))}"
+    return (
+        f"a long sum in {study.dtype}",
+        (
+            f"The running sum at {place(study.summed_at)} adds {study.terms:,} terms in {study.dtype}, so its"
+            " error grows with its length. With that sum in float32 the same inputs"
+            f" pass.{say_distances(distances_of(case))}"
+        ),
     )
 
 
 def _range(case: Case) -> Words:
     dtype = case.inputs[0].study.dtype
-    return f"wrong result in {dtype} alone", (
-        f"Certain inputs give a wrong result that no nudge moves, so it is no rounding.{_size(case)} float64"
-        " hides it, as it does an overflow, an underflow, or a floor or a guard that depends on the dtype."
+    return (
+        f"wrong result in {dtype} alone",
+        (
+            f"Certain inputs give a wrong result that no nudge moves, so it is no rounding.{_size(case)}"
+            " float64 hides it, as it does an overflow, an underflow, or a floor or a guard that depends on"
+            " the dtype."
+        ),
     )
 
 
 def _tie(case: Case) -> Words:
-    return "ties are mishandled", (
-        f"It fails where two values are exactly equal{_close_call(case)}, so the two sides treat ties"
-        " differently, as `>` and `>=` do."
+    return (
+        "ties are mishandled",
+        (
+            f"It fails where two values are exactly equal{_close_call(case)}, so the two sides treat ties"
+            " differently, as `>` and `>=` do."
+        ),
     )
 
 
@@ -182,9 +215,12 @@ def _error(case: Case) -> Words:
 
 
 def _wrong(case: Case) -> Words:
-    return "wrong result on rare inputs", (
-        f"Certain inputs give a wrong result every time, far from the usual errors, and rounding does not"
-        f" explain it.{_size(case)}"
+    return (
+        "wrong result on rare inputs",
+        (
+            "Certain inputs give a wrong result every time, far from the usual errors, and rounding does not"
+            f" explain it.{_size(case)}"
+        ),
     )
 
 
@@ -209,12 +245,18 @@ def _sampling(case: Case) -> Words:
     assert noise
     if noise.is_p_value:
         level = format_number(noise.check.limit or 0.0)
-        return "a significance test's false alarms", (
-            f"The p-values are spread as they are for correct code, so some fall under the level of {level} by"
-            " chance, at any sample count."
+        return (
+            "a significance test's false alarms",
+            (
+                "The p-values are spread as they are for correct code, so some fall under the level of"
+                f" {level} by chance, at any sample count."
+            ),
         )
     if scaling := noise.scaling:
-        how = f"With {scaling.factor} times the samples the error is {noise.shrinkage(scaling):.1f} times smaller, and no bias shows."
+        how = (
+            f"With {scaling.factor} times the samples the error is {noise.shrinkage(scaling):.1f} times"
+            " smaller, and no bias shows."
+        )
     elif noise.spread.residuals:
         how = "The error is centred on the expected value, and has nothing to do with rounding."
     else:
@@ -231,10 +273,13 @@ def _approximation(case: Case) -> Words:
     bound = f" A bound {rough(2 * margin)} times as wide would hold for every error seen." * (
         0 < margin < 1e100
     )
-    return "a small error on every input", (
-        f"The two sides usually differ by {rough(noise.spread.usual_error)}, and the failures are the tail of"
-        f" that.{_size(case)} Look for an `eps`, a stopping rule or a series. It may be by design or a wrong"
-        f" constant, and only the author knows.{bound}"
+    return (
+        "a small error on every input",
+        (
+            f"The two sides usually differ by {rough(noise.spread.usual_error)}, and the failures are the"
+            f" tail of that.{_size(case)} Look for an `eps`, a stopping rule or a series. It may be by design"
+            f" or a wrong constant, and only the author knows.{bound}"
+        ),
     )
 
 

@@ -64,7 +64,9 @@ class Tracer:
                 step = (
                     self._step(replace(place, node=name, missing="")) if not isinstance(seen, str) else None
                 )
-                written = self.value(step) if step else None
+                # `tol *= 10` leads to a factor, and not to the value.
+                is_whole = step is not None and not isinstance(step.source.parent(step.node), ast.AugAssign)
+                written = self.value(step) if step and is_whole else None
                 self._values[key] = seen if written is None else written
             return self._values[key]
 

@@ -45,8 +45,8 @@ class Sight:
         where = " in the random draws" * self.in_draws
         before = f"; before the patch, {_smallest(self.before)}" if self.before else ""
         return (
-            f"An injected {kind} error of {format_number(self.must_catch)}{where} is {verb}. The smallest caught is"
-            f" {_smallest(self.after)}{before}."
+            f"An injected {kind} error of {format_number(self.must_catch)}{where} is {verb}. The smallest"
+            f" caught is {_smallest(self.after)}{before}."
         )
 
 

@@ -1,4 +1,4 @@
-"""Fills fresh memory with zeros, and with NaN. A result that follows the pattern reads what was not written."""
+"""Fills fresh memory with zeros, and with NaN. A result that follows them reads unwritten memory."""
 
 from collections.abc import Sequence
 

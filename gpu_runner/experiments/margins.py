@@ -22,7 +22,7 @@ Failure = tuple[Observation, Check | None]
 
 
 class Margins:
-    """Keeps every comparison that was seen. The evidence gets their summary, and patches are sized on them."""
+    """Keeps every comparison that was seen. The evidence gets their summary; patches are sized on them."""
 
     def __init__(self, instruments: Instruments, evidence: Evidence, studied: RerunResult) -> None:
         self.instruments = instruments

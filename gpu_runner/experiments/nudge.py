@@ -20,7 +20,7 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
     studies = [study for study in studies_of(faults) if not (study.nudged or study.shaken)]
     for study, seen in instruments.alter(studies, _variants, "shake"):
         study.shift = SHIFTS[study.dtype] * EPSILON[study.dtype]
-        study.draws = seen[0].draws
+        study.draws, study.draws_in_code = seen[0].draws, seen[0].draws_in_code
         for variant, one in zip(_variants(study), seen, strict=True):
             if one.altered and (reading := reading_of(study, one)):
                 getattr(study, variant["into"]).append(reading)

@@ -1,4 +1,4 @@
-"""Looks for a patch that mends every fault and can be proven. What still fails under one is judged in turn."""
+"""Looks for a patch that mends every fault and can be proven. What still fails is judged in turn."""
 
 import itertools
 import statistics
@@ -170,7 +170,13 @@ class Mender:
         factor = factor_for(count.failures / count.trials)
         # A skewed statistic needs more samples than a normal one.
         factors = (factor, 4 * factor) if noise and not noise.is_p_value else ()
-        more = [(one, c) for one in factors for c in self._more_samples(verdict, sources, fault.check, one)]
+        provable = self.lab.fitting(self.lab.left) / trials_needed(count)
+        more = [
+            (one, c)
+            for one in factors
+            if one <= provable
+            for c in self._more_samples(verdict, sources, fault.check, one)
+        ]
         # A test that is slow already is not made slower, if that can be helped.
         most = self.lab.fitting(15 * self.lab.leisure) / trials_needed(count)
         # A limit of zero checks a sign, which no other limit would.
@@ -222,9 +228,11 @@ class Mender:
             by_dtype=self.margins.by_dtype,
             has_siblings=subject.test.endswith("]"),
             case_id=subject.test.rpartition("::")[2],
-            line_length=None
-            if self.instruments.project.is_installed
-            else workdir.line_length(self.instruments.project.root),
+            line_length=(
+                None
+                if self.instruments.project.is_installed
+                else workdir.line_length(self.instruments.project.root)
+            ),
             centre=centre,
         )
 
@@ -232,8 +240,8 @@ class Mender:
         first, others = parts[0].candidate, len(parts) - 1
         advice = (
             first.advice
-            + f" The patch mends {'another check' if others == 1 else f'{others} more checks'} of the test too."
-            * bool(others)
+            + f" The patch mends {'another check' if others == 1 else f'{others} more checks'} of the test"
+            " too." * bool(others)
         )
         advice += f" {APPLIES_ELSEWHERE}" * self.instruments.project.is_installed
         is_seen = all(part.sight.sees for part in parts)

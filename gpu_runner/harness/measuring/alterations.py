@@ -8,7 +8,7 @@ from . import arrays
 from .places import Line, Places
 
 _KEPT_ALLOCATIONS = 12
-_REPORTED = ("draws", "altered", "narrowest", "leak", "demotion", "allocations")
+_REPORTED = ("draws", "draws_in_code", "altered", "narrowest", "leak", "demotion", "allocations")
 
 
 class Alteration:
@@ -22,7 +22,7 @@ class Alteration:
         self.widening = self.kind == "float64"
         # True inside a draw or a measurement, whose own operations must be left alone.
         self.paused = False
-        self.draws = 0
+        self.draws = self.draws_in_code = 0
         self.altered = 0
         self.narrowest: str | None = None
         # The float type of each array that the test has held, in order.
@@ -42,6 +42,8 @@ class Alteration:
         try:
             value = function(*args, **kwargs)
             self.draws += arrays.size(value)
+            if (frame := self.places.caller()) and self.places.kind(frame.f_code.co_filename) == "code":
+                self.draws_in_code += arrays.size(value)
             if self.kind == "skew" and smooth and arrays.precision(value):
                 self.altered += 1
                 return value * (1 - self.variant["amount"])

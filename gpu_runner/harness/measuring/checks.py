@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import re
 import sys
 from typing import Any
 
@@ -13,9 +12,7 @@ from .bounds import Api
 from .patching import Patches
 from .recorder import Recorder
 
-_NUMBER = re.compile(r"(?<![\w.])-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 _COMPILED = Api(lambda *_, rtol=0.0, atol=0.0, **__: bounds.Bound(rtol, atol))
-_PRINTED = Api(bounds.exact, predicate="doctest")
 
 
 def watch_asserts(recorder: Recorder, patches: Patches) -> None:
@@ -51,32 +48,19 @@ def watch_compiled(function: Any, recorder: Recorder) -> Any:
     return lambda *args, **kwargs: recorder.call("assert_allclose", _COMPILED, function, args, kwargs)
 
 
-def watch_doctest(item: Any, recorder: Recorder, patches: Patches) -> None:
-    """Compares the numbers that an example prints with those that its docstring shows."""
-    checker = item.runner._checker
-    check_output = checker.check_output
-
-    def watched(want: str, got: str, flags: int) -> Any:
-        example = sys._getframe(1).f_locals.get("example")
-        numbers = [[_number(text) for text in _NUMBER.findall(side)] for side in (got, want)]
-        line = (item.dtest.lineno or 0) + getattr(example, "lineno", 0) + 1
-        site = ((recorder.places.label(str(item.path)), line, item.name),)
-        return recorder.call(
-            "doctest", _PRINTED, lambda *_: check_output(want, got, flags), tuple(numbers), {}, site
-        )
-
-    patches.set(checker, "check_output", watched)
-
-
-def _number(text: str) -> float:
-    return int(text) if text.lstrip("-").isdigit() else float(text)
-
-
 def _observe(
     recorder: Recorder, path: str, api: Api, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
     __tracebackhide__ = True
     owner, _, name = path.rpartition(".")
+    if owner and name == "assertEqual" and len(args) > 1 and _has_own_equality(args[0], args[1]):
+        return function(*args, **kwargs)
     if owner:
         function, args = functools.partial(function, args[0]), args[1:]
     return recorder.call(api.predicate or name, api, function, args, kwargs)
+
+
+def _has_own_equality(case: Any, value: Any) -> bool:
+    """A test case may register a comparison for a type, with a bound of its own. That is watched instead."""
+    registered = getattr(case, "_type_equality_funcs", {}).get(type(value))
+    return registered is not None and (not isinstance(registered, str) or arrays.is_number(value))

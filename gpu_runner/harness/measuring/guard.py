@@ -23,7 +23,7 @@ class Guard:
         self.start({})
 
     def start(self, variant: dict[str, Any]) -> None:
-        """`forgive` is `all` for altered values, which fail other checks too; `known` looks behind a fault."""
+        """`forgive` is `all` for altered values, which fail other checks too, or `known`."""
         self.forgive = variant.get("forgive")
         self.forgiven: list[Record] = []
         # What raised last, and is on its way out.

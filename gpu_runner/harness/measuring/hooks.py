@@ -80,7 +80,7 @@ class Hooks:
         return self.returned(value, "") if self.alteration.widening else value
 
     def returned(self, value: Any, operation: str) -> Any:
-        """In float64, a call's result. A narrow one was computed out of reach, unless it was only converted."""
+        """In float64, a call's result. A narrow one came from out of reach, unless it was only converted."""
         if type(value) is tuple:
             return tuple(self.returned(item, operation) for item in value)
         if not self.alteration.widening or not _follows_numpy(value):
@@ -133,7 +133,7 @@ class Hooks:
         return right
 
     def running(self, total: Any, file: str, line: int) -> Any:
-        """A running sum in the code under test, about to take a term. It stays wide once it has been widened."""
+        """A running sum in the code under test, about to take a term."""
         if self.kind != "accumulate":
             return total
         is_half = arrays.precision(total) in ("float16", "bfloat16")

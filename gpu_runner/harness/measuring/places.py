@@ -24,17 +24,21 @@ class Places:
         self.root = os.path.realpath(root).rstrip(os.sep) + os.sep
         self.base = os.path.realpath(base)
         self.test_file = ""
+        # A doctest's examples, by the file names that they are compiled under.
+        self.examples: dict[str, Line] = {}
         self._kinds: dict[str, str] = {}
         self._names: dict[str, str] = {}
 
     def kind(self, file: str) -> str:
-        """`test`, `code`, `library` for an array library's own, or `runner` for pytest, Python and numflake."""
+        """`test`, `code`, `library` for an array library's, or `runner` for pytest, Python and numflake."""
         if file not in self._kinds:
             self._kinds[file] = self._classify(file)
         return self._kinds[file]
 
     def name(self, file: str) -> str:
         """The host's name for a file of the project; empty for any other."""
+        if file in self.examples:
+            return self.examples[file][0]
         if file not in self._names:
             real = os.path.realpath(file)
             is_inside = real.startswith(self.root) and "-packages" not in real[len(self.root) :]
@@ -54,10 +58,11 @@ class Places:
         return frame
 
     def line(self, frame: FrameType) -> Line:
-        return self.label(frame.f_code.co_filename), frame.f_lineno
+        file = frame.f_code.co_filename
+        return self.examples.get(file) or (self.label(file), frame.f_lineno)
 
     def _classify(self, file: str) -> str:
-        if file == self.test_file:
+        if file == self.test_file or file in self.examples:
             return "test"
         real, installed = os.path.realpath(file), _INSTALLED.match(file)
         if not file.endswith(".py") or file.startswith(_HARNESS):

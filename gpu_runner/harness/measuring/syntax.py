@@ -90,4 +90,4 @@ def _fails(statement: ast.stmt, function: str) -> bool:
     if isinstance(statement, ast.Raise):
         is_assertion = statement.exc is not None and text_of(statement.exc) == "AssertionError"
         return is_assertion or bool(_TEST_FUNCTION.match(function) or _ASSERTING.match(function))
-    return isinstance(statement, ast.Expr) and text_of(statement.value).rpartition(".")[2] == "fail"
+    return isinstance(statement, ast.Expr) and "fail" in text_of(statement.value).rpartition(".")[2]

@@ -1,4 +1,4 @@
-"""For runs whose failures nobody reads. pytest's own tracebacks parse each file anew, which can take seconds."""
+"""For runs whose failures nobody reads. pytest's tracebacks parse each file anew, which takes seconds."""
 
 from __future__ import annotations
 

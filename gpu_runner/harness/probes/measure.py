@@ -16,6 +16,7 @@ from typing import Any
 
 from ..measuring import arrays, checks
 from ..measuring.alterations import Alteration
+from ..measuring.doctests import watch_doctest
 from ..measuring.guard import is_failed_check
 from ..measuring.hooks import Hooks
 from ..measuring.patching import HOOKS, Patches
@@ -57,7 +58,7 @@ class Measure(Probe):
             executed, overlay = self.options["executed"], self.options.get("overlay", {})
             self.swapper = Swapper(self.places, self.patches, executed, overlay, self.mode)
         if hasattr(item, "dtest"):
-            checks.watch_doctest(item, self.recorder, self.patches)
+            watch_doctest(item, self.recorder, self.patches)
         is_searched = bool(getattr(getattr(item, "obj", None), "is_hypothesis_test", False))
         self.about = {"by_dtype": _runs_by_dtype(item), "searched": is_searched}
         self._refresh()

@@ -112,3 +112,8 @@ def test_a_bound_that_an_earlier_patch_raised_is_neither_compounded_nor_tightene
 def test_a_tolerance_that_the_test_sets_on_its_class_changes_there():
     source = body("self.eps = 1e-6", "self.assertEqual(a, b)", head="def test_it(self):")
     assert best(source, api="assertEqual", atol=0, size=9) == ["self.eps = 5e-6"]
+
+
+def test_a_bound_that_was_multiplied_in_place_gets_a_new_factor():
+    source = body("tol = 1e-7", "tol *= 10", CHECK)
+    assert widened(source, scope={"numbers": {"tol": 1e-6}}) == ["tol *= 50"]

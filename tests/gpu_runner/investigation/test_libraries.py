@@ -68,7 +68,10 @@ def test_gradcheck_tells_a_kink_from_a_wrong_gradient(tmp_path, backward, cause)
     "check",
     [
         "assert torch.cosine_similarity(out.flatten(), exact.flatten(), dim=0).item() > 0.999994",
-        "assert (out - exact).abs().max() <= 1.5 * ((x.bfloat16() * w.bfloat16()).flip(0).cumsum(0).flip(0) - exact).abs().max()",
+        (
+            "assert (out - exact).abs().max() <= 1.5 * ((x.bfloat16() *"
+            " w.bfloat16()).flip(0).cumsum(0).flip(0) - exact).abs().max()"
+        ),
     ],
     ids=["a floor", "a multiple of a baseline"],
 )

@@ -250,3 +250,25 @@ def test_a_long_sum_in_half_precision_is_a_bug_and_a_few_partial_sums_are_not(tm
             np.testing.assert_allclose(ops.running_total(x), x.sum(axis=0, dtype=float), rtol={rtol})
     """
     assert run(tmp_path, source).cause == cause
+
+
+def test_a_doctest_that_prints_a_comparison(tmp_path):
+    source = """
+        def mean():
+            '''
+            >>> bool(abs(mean() - 0.5) < 0.02)
+            True
+            '''
+            return np.random.rand(900).mean()
+    """
+    assert run(tmp_path, source, "test_it.mean", pytest_args=("--doctest-modules",)).cause == "sampling"
+
+
+@pytest.mark.parametrize("check", ["np.isfinite(roots).all()", "not np.any(np.isnan(roots))"])
+def test_a_check_for_finite_values(tmp_path, check):
+    source = f"""
+        def test_it():
+            roots = np.sqrt(np.random.randn(4) + 2.5)
+            assert {check}
+    """
+    assert run(tmp_path, source).headline == "real bug: NaN or infinity on rare inputs"

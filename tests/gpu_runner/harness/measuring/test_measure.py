@@ -187,3 +187,18 @@ def test_a_seeds_second_turn_shows_the_check_that_its_first_failure_hid(tmp_path
     first, second = measure(Project(tmp_path, source), [0, 0], plan=[{"forgive": "known"}])
     assert [len(seen.culprits) for seen in (first, second)] == [1, 2]
     assert [check.api for check in second.culprits if check.first] == ["=="]
+
+
+def test_a_comparison_that_a_test_case_registers_for_a_type_is_read_with_its_own_bound(tmp_path):
+    source = """
+        import numpy as np
+        class Test(unittest.TestCase):
+            def assertArraysEqual(self, first, second, msg=None):
+                if abs(first - second).max() > 4:
+                    raise self.failureException("far")
+            def test_it(self):
+                self.addTypeEqualityFunc(np.ndarray, self.assertArraysEqual)
+                self.assertEqual(np.array([103.0]), np.array([100.0]))
+    """
+    [seen] = measure(Project(tmp_path, source), test="Test::test_it")
+    assert [check.margin for check in seen.checks] == [0.75]
