@@ -77,7 +77,7 @@ def test_the_manual_shows_exactly_the_rule_table_and_its_signals():
     page = (ROOT / "docs" / "verdicts.md").read_text(encoding="utf-8").partition("## The rule table")[2]
     rules = re.findall(r"^\| (\w+) \| (.*) \| `(\w+)` \| (yes|no) \|$", page, re.MULTILINE)
     shown = [
-        (name, re.sub("[`,]", "", needs).replace("not ", "!"), cause, flaky == "yes")
+        (name, cause, re.sub("[`,]", "", needs).replace("not ", "!"), flaky == "yes")
         for name, needs, cause, flaky in rules
     ]
 

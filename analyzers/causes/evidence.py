@@ -30,6 +30,8 @@ class Widened:
     altered: bool = True
     leak: tuple[str, str, int] | None = None
     demotion: tuple[Dtype, str, int] | None = None
+    # For half precision: without the test's own casts too, so that no rounding at all is left.
+    unrounded: Reading | None = None
 
 
 @dataclass
@@ -196,3 +198,4 @@ class Evidence:
     tried: list[ExperimentName] = field(default_factory=list)
     # Set where the time ran out: a budget, in seconds, that should be enough.
     budget_needed: int | None = None
+    interrupted: bool = False

@@ -101,12 +101,12 @@ class Noise:
                 and scaling.spread.count.trials >= _TRIALS_FOR_A_POWER
             ):
                 return None
-        if check.form == "one_sided":
-            return 2 * spread.count.failures < spread.count.trials
-        # Code that draws most of the numbers itself is an estimator, whatever its inputs are.
-        shares_samples &= not any(2 * study.draws_in_code > study.draws for study in self.fault.studies)
         # With about as many results as random inputs, no result is an average over many.
         is_elementwise = 0 < max(study.draws for study in self.fault.studies) <= 4 * check.size
+        if check.form == "one_sided":
+            return 2 * spread.count.failures < spread.count.trials and not is_elementwise
+        # Code that draws most of the numbers itself is an estimator, whatever its inputs are.
+        shares_samples &= not any(2 * study.draws_in_code > study.draws for study in self.fault.studies)
         if self.size < _COARSE or shares_samples or (is_elementwise and (spread.scatter or check.size == 1)):
             return False
         return (

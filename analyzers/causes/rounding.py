@@ -139,6 +139,10 @@ class Input:
             return is_tiny or None
         if "nudge" not in self.fault.tried or (self.wants_float64 and "float64" not in self.fault.tried):
             return None
+        # In half precision, a bias as small as the rounding is still a percent or so.
+        unrounded = study.widened.unrounded if study.widened and self.is_cured is False else None
+        if unrounded and unrounded.actual is not None and abs(_residual(unrounded)) > self.error / 2:
+            return False
         if self.is_cured or is_tiny or self._is_redrawn(study.nudged):
             return True
         if self.is_cured is False and study.dtype != "float64":

@@ -20,7 +20,8 @@ FEWEST_FOR_STABLE = 30
 # A switch is the cause where it removes this share of the failures, and chance would do that this rarely.
 _MAIN_SHARE, _CHANCE = 0.5, 0.01
 _CLIFF, _FEWEST_FOR_A_CLIFF = 5, 10
-_FAR_OUT = 30
+# In bounds: how far out most failures lie, or how wide a band between them and the passes is empty.
+_FAR_OUT, _EMPTY_BAND, _FEWEST_FOR_A_BAND = 30, 1.5, 5
 
 
 @dataclass(frozen=True)
@@ -266,6 +267,8 @@ def separate(case: Case) -> bool | None:
     passes = spread.count.trials - spread.count.failures if spread else 0
     if not spread or passes < FEWEST_TRIALS / 2:
         return None
+    if len(margins) >= _FEWEST_FOR_A_BAND and min(margins) - max(spread.closest, default=0.0) > _EMPTY_BAND:
+        return True
     return spread.near_passes < min(max(spread.count.failures, 1), passes / 5) or _is_a_cliff(case)
 
 
@@ -279,10 +282,10 @@ def kink(case: Case) -> bool | None:
 
 @signal()
 def has_truth(case: Case) -> bool | None:
-    """Does the check state what must hold for any input, and not a score or a limit that fits usual ones?"""
+    """Is the check meant to hold for these inputs, unlike a score that was tuned to a pinned seed?"""
     check, is_lifted = case.check, case.evidence.passes_when_pinned
     if check and (check.form == "one_sided" or check.api == "between"):
-        return (check.form == "one_sided" and check.desired in (0, 1)) or _is_a_cliff(case)
+        return not is_lifted or (check.form == "one_sided" and check.desired in (0, 1)) or _is_a_cliff(case)
     if check and check.is_measured and check.dtype:
         return True
     return not is_lifted and not (case.fault and case.fault.expects_a_constant)

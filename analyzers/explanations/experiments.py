@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from analyzers.causes.cases import Case
 from analyzers.causes.evidence import Evidence, Reading
 from analyzers.causes.signals import noise_of, relies_on_its_data, separate, share_of
-from analyzers.explanations.figures import code, line_of, place, rough
+from analyzers.explanations.figures import code, line_of, place
 from analyzers.explanations.surroundings import SWITCHES, explained
 from analyzers.investigations import Count, Experiment
+from analyzers.rates import format_percent
 from analyzers.words import plural
 
 _THROWN = {
@@ -82,14 +83,17 @@ def _of_margins(case: Case) -> Iterator[Experiment]:
 
 
 def _of_inputs(case: Case) -> Iterator[Experiment]:
-    studies, tried = [one.study for one in case.inputs], case.fault.tried if case.fault else []
+    studies = [one.study for one in case.inputs]
     changed = "moved the random inputs of failing seeds by a few ULP"
     if nudged := [reading for study in studies for reading in study.nudged]:
         moves = 2 * sum(bool(one.is_fragile) for one in case.inputs) > len(studies)
         yield _counted(
-            "nudge", changed, "The error comes out anew." if moves else "The error stays put.", nudged
+            "nudge",
+            changed,
+            "The error comes out anew." if moves else "So small a move leaves the error.",
+            nudged,
         )
-    elif "nudge" in tried:
+    elif any(study.shift != 1 for study in studies):
         yield Experiment("nudge", changed, "Not controlled: the test was not seen to draw any floats.")
     changed, cures = "ran failing seeds in float64, on the same data", [one.is_cured for one in case.inputs]
     widened = [study.widened for study in studies if study.widened and study.widened.altered]
@@ -120,10 +124,10 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
         finding = "The error stays." if any(one.failed for one in stepped) else "The error goes."
         yield _counted("step", "shrank the finite difference's step", finding, stepped)
     if (noise := noise_of(case)) and (scaling := noise.scaling) and scaling.spread:
-        finding = (
-            f"The error is {rough(noise.shrinkage(scaling))} times smaller; sampling noise would be"
-            f" {scaling.factor**0.5:.1f}."
+        left, expected = (
+            format_percent(1 / ratio) for ratio in (noise.shrinkage(scaling), scaling.factor**0.5)
         )
+        finding = f"The error is {left} of what it was; sampling noise would be {expected}."
         yield Experiment(
             "samples",
             f"raised the sample count {scaling.change}",

@@ -15,7 +15,7 @@ _TRAITS = {
     "distinct": ("repeats or leaves out a value, with {} distinct ones", "has {} distinct values"),
     "spread": ("has a tiny variance, with a standard deviation of {}", "has a standard deviation of {}"),
     "smallest": ("has a value near zero, of {}", ""),
-    "largest": ("has only small values, of {}", "has a large value, of {}"),
+    "largest": ("has only small values, of {}", "has a value of large magnitude, {}"),
     "mean": ("has a mean of {}", "has a mean of {}"),
     "size": ("has {} elements", "has {} elements"),
     "value": ("is {}", "is {}"),
@@ -79,7 +79,7 @@ def say_distances(distances: Distances | None) -> str:
     other = "" if distances.reference is None else f", and {second} is {rough(distances.reference)}"
     return (
         f" On a typical failing input, the {first} is {rough(distances.code)} ULP from the float64"
-        f" result{other}. Rounding the inputs and the result once costs {rough(distances.floor)}."
+        f" result{other}. Rounding the inputs and the result once costs {rough(distances.floor)} ULP."
     )
 
 

@@ -14,6 +14,11 @@ def undecided(verdict: Verdict) -> tuple[str, str]:
     where = f" at {place(line)}" if (line := line_of(case)) else ""
     leaks = [one.study.widened.leak for one in case.inputs if one.study.widened and one.study.widened.leak]
     budget = f"`--budget {evidence.budget_needed}`" if evidence.budget_needed else "a larger `--budget`"
+    if evidence.interrupted:
+        return (
+            "interrupted",
+            f"{known}It was stopped before the experiments that tell a flake from a bug had finished.",
+        )
     if evidence.child_failures and not evidence.studied.failures:
         return (
             "a forked child fails",

@@ -73,7 +73,7 @@ def _tolerance(case: Case) -> Words:
         headline, fault = "relative bound near zero", "the bound shrinks below that where a value nears zero"
     elif (
         check.atol
-        and not (check.rtol or near_zero)
+        and not (check.rtol or near_zero or check.scale < 1)
         and all(one.check and one.check.atol == check.atol for one in case.inputs)
     ):
         headline, fault = "absolute bound on large values", "the bound is absolute, and smaller than that"
@@ -206,6 +206,8 @@ def _tie(case: Case) -> Words:
 
 def _error(case: Case) -> Words:
     assert case.fault
+    if case.fault.kind == "timeout":
+        return "a hang on rare inputs", f"Certain inputs never finish: {code(case.fault.error)}."
     if case.check is None and case.fault.kind != "non_finite":
         return "an error on rare inputs", f"Certain inputs end in {code(case.fault.error)} every time."
     hidden = " float64 only hides that, as it does an overflow." * all(
@@ -236,7 +238,7 @@ def _bias(case: Case) -> Words:
     noise = noise_of(case)
     detail = "The p-values are too small too often for correct code."
     if noise and noise.bias:
-        detail = f"The result is off by {rough(noise.bias.mean)} on average, and more samples leave that."
+        detail = f"The result is off by {rough(noise.bias.mean)} on average, and stays so with more samples."
     return "a bias under the noise", f"This is not just sampling noise. {detail}"
 
 

@@ -118,7 +118,8 @@ def _bounds(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
         values = [one.value for one in fault.measured if one.value is not None] or [check.actual]
         if len({one.limit for one in fault.measured}) == 1:
             word, extreme = ("largest", max(values)) if check.upper else ("smallest", min(values))
-            advice += f" The {word} value was {extreme:.9g}."
+            digits = 17 if f"{extreme:.9g}" == f"{check.limit:.9g}" else 9
+            advice += f" The {word} value was {extreme:.{digits}g}."
         yield from _written(sources, fault, moved_limits, Candidate(kind, "moved limit", advice, {}))
         return
     advice += f" The largest error was {_error_size(fault)}."

@@ -65,7 +65,7 @@ class Neighbours:
             return "The other tests that may share the changed code were not all tried; run them."
         if not self.ran:
             return "Of the tests that pytest selects beside it, no other shares the changed code."
-        return f"The changed code may also serve other tests. Of those beside it, 0 of {self.ran:,} break."
+        return f"The changed code may also serve other tests. It breaks none of the {self.ran:,} beside it."
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,12 @@ _ZEROS, _POISON = ({"kind": "fill", "poison": poison} for poison in (False, True
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
     instruments.lab.stage("filling fresh memory")
     seeds = [
-        *(seed for fault in evidence.faults for seed in list(fault.margins)[:SEEDS]),
+        *(
+            seed
+            for fault in evidence.faults
+            if fault.kind is not Kind.TIMEOUT
+            for seed in list(fault.margins)[:SEEDS]
+        ),
         *instruments.failing[:SEEDS],
     ]
     seeds = list(dict.fromkeys(seeds))

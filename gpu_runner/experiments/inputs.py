@@ -15,8 +15,9 @@ NEAR = 32
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
     lab = instruments.lab
+    if not (studies := [study for study in studies_of(faults) if study.inputs is None]):
+        return
     lab.stage("looking at the failing inputs")
-    studies = [study for study in studies_of(faults) if study.inputs is None]
     failing = instruments.alter(
         studies, lambda s: [{"kind": "inspect", "amount": NEAR * EPSILON[s.dtype]}], "inspect"
     )

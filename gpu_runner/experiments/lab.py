@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from analyzers.failures.model import Kind
 from analyzers.investigations import Count
-from analyzers.reruns import RerunResult
+from analyzers.reruns import FailureGroup, RerunResult
 from gpu_runner.devices.run import rerun
 from gpu_runner.trials.errors import CannotCollect, NoSuchTest
 from gpu_runner.trials.session import Session
@@ -175,7 +176,12 @@ def count_of(result: RerunResult) -> Count:
     return Count(result.failures, result.trials)
 
 
+def hangs_of(result: RerunResult) -> list[FailureGroup]:
+    return [group for group in result.groups if group.diagnosis.kind is Kind.TIMEOUT]
+
+
 def failing_seeds(result: RerunResult) -> list[int]:
-    """One of each kind first, so that a rare way of failing is never left out."""
+    """One of each kind first, so that a rare way of failing is never left out. Hangs are too slow."""
     kinds = [seed for index in (0, 1) for group in result.groups for seed in group.seeds[index : index + 1]]
-    return list(dict.fromkeys([*kinds, *result.failing_seeds]))
+    hung = {seed for group in hangs_of(result) for seed in group.seeds}
+    return [seed for seed in dict.fromkeys([*kinds, *result.failing_seeds]) if seed not in hung]

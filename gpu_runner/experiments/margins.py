@@ -7,9 +7,9 @@ from analyzers.causes.evidence import Evidence, Fault, Study
 from analyzers.causes.margins import centre_of, margin_of, spread_of
 from analyzers.causes.observations import Check, Observation, narrowest_dtype
 from analyzers.investigations import Count
-from analyzers.reruns import RerunResult
+from analyzers.reruns import FailureGroup, RerunResult
 from gpu_runner.experiments.instruments import Instruments
-from gpu_runner.experiments.lab import failing_seeds
+from gpu_runner.experiments.lab import failing_seeds, hangs_of
 
 SAMPLE_TRIALS = 1500
 FEWEST_SAMPLED = 40
@@ -70,6 +70,10 @@ class Margins:
 
     def record(self) -> None:
         lab, studied, replay = self.lab, self.studied, self.evidence.replay
+        if hangs := hangs_of(studied):
+            # No check is graver than a hang, and any sample would meet it again.
+            self.evidence.faults = [_hang(group, studied) for group in hangs]
+            return
         lab.stage("recording the margins")
         failing = failing_seeds(studied)[: max(6, lab.fitting(lab.leisure / 2))]
         passing = [
@@ -212,3 +216,8 @@ def _study(failure: Failure, pinned: bool) -> Study:
         else narrowest_dtype(seen.narrowest)
     )
     return Study(seen.seed, check and replace(check, scopes=(), residuals=()), dtype, pinned)
+
+
+def _hang(group: FailureGroup, studied: RerunResult) -> Fault:
+    count, studies = Count(group.count, studied.trials), [Study(group.seeds[0], None, "float64")]
+    return Fault(count, dict.fromkeys(group.seeds, 1.0), studies, group.diagnosis.kind, group.diagnosis.error)

@@ -7,7 +7,7 @@ from analyzers.causes.evidence import Evidence
 from analyzers.investigations import Count
 from analyzers.reruns import RELIES_ON_ITS_DATA, RerunResult
 from gpu_runner.devices.watch import used_gpu
-from gpu_runner.experiments.lab import Lab, count_of, failing_seeds
+from gpu_runner.experiments.lab import Lab, count_of, failing_seeds, hangs_of
 from gpu_runner.trials.leaks import is_disturbed
 from gpu_runner.trials.subject import MAX_SEED, Subject
 
@@ -88,6 +88,8 @@ def _rate(lab: Lab, subject: Subject, stop_if_pinned: bool, earlier: RerunResult
         failures, trials, spells = count.failures, count.trials, seconds / lab.leisure
         if is_known:
             return trials >= PINNED_TRIALS or (trials >= 5 and spells > 0.2)
+        if lab.stalled and failures:
+            return True
         if failures == trials:
             return trials >= ALWAYS_FAILING_TRIALS or (trials >= 10 and spells > 1)
         if failures >= ENOUGH_FAILURES and trials >= USUAL_TRIALS:
@@ -125,14 +127,10 @@ def _rate(lab: Lab, subject: Subject, stop_if_pinned: bool, earlier: RerunResult
 def replay(lab: Lab, studied: RerunResult) -> Count:
     lab.stage("replaying the failing seeds")
     seeds = failing_seeds(studied)[: min(12, max(3, lab.fitting(lab.leisure) // 6))]
+    repeats = 3 if len(seeds) > 3 or lab.fitting(lab.leisure) > 20 else 2
+    hung = [group.seeds[0] for group in hangs_of(studied)[:1]]
     # Backwards, so that no seed follows the one that it followed before.
-    return count_of(
-        lab.run(
-            sorted(seeds, reverse=True) * (3 if len(seeds) > 3 or lab.fitting(lab.leisure) > 20 else 2),
-            0.1,
-            fresh=True,
-        )
-    )
+    return count_of(lab.run([*sorted(seeds, reverse=True) * repeats, *hung], 0.1, fresh=True))
 
 
 def _ci_seed(lab: Lab, subject: Subject, seed: int) -> RerunResult | None:

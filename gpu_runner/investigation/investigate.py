@@ -64,7 +64,8 @@ def investigate(
             margins.record()
             fix = Mender(margins, inquiry).mend() if all(one.rule.flaky for one in inquiry.settle()) else None
             _describe_inputs(inquiry)
-        if lab.ran_short or not lab.left:
+        evidence.interrupted = lab.stop.is_set()
+        if (lab.ran_short or not lab.left) and not evidence.interrupted:
             evidence.budget_needed = _budget_needed(lab, studied)
     if on_evidence:
         on_evidence(evidence)

@@ -10,6 +10,7 @@ from analyzers.causes.observations import Check, Observation
 from analyzers.causes.rules import Verdict
 from analyzers.causes.signals import is_main_cause, noise_of
 from analyzers.fixes import hints
+from analyzers.fixes.bounds import NOISE_HEADROOM
 from analyzers.fixes.candidates import noise_candidates, rounding_candidates
 from analyzers.fixes.faults import RoundingFault
 from analyzers.fixes.patches import Texts, unified_diff
@@ -179,8 +180,7 @@ class Mender:
         ]
         # A test that is slow already is not made slower, if that can be helped.
         most = self.lab.fitting(15 * self.lab.leisure) / trials_needed(count)
-        # A limit of zero checks a sign, which no other limit would.
-        wider = () if fault.check.limit == 0 else noise_candidates(sources, fault)
+        wider = () if _would_change_sign(fault) else noise_candidates(sources, fault)
         return itertools.chain(
             (c for one, c in more if one <= most), wider, (c for one, c in more if one > most)
         )
@@ -255,3 +255,11 @@ def _hint(fault: RoundingFault, why: str) -> Fix:
 
 def _key(texts: Texts) -> frozenset[tuple[str, str]]:
     return frozenset(texts.items())
+
+
+def _would_change_sign(fault: RoundingFault) -> bool:
+    """A limit that starts at zero, or that has to move across it, is left with nothing to check."""
+    if fault.centre is None or fault.check.limit is None:
+        return False
+    extreme = (max if fault.check.upper else min)(check.value or 0.0 for check in fault.measured)
+    return (fault.centre + NOISE_HEADROOM * (extreme - fault.centre)) * fault.check.limit <= 0

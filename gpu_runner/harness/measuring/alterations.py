@@ -68,6 +68,8 @@ class Alteration:
     def keeps_rounding(self, dtype: str) -> bool:
         """Called in float64 for a cast to a narrow dtype. The test's own casts make its data, and so stay."""
         self.altered += 1
+        if self.variant.get("unrounded"):
+            return False
         frame = self.places.caller()
         if frame is None or self.places.kind(frame.f_code.co_filename) == "test":
             return True

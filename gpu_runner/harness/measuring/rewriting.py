@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import ast
+import copy
 import itertools
 import re
 from typing import Any, Union
 
 from .patching import HOOKS
-from .syntax import checked_expressions, differentiates, helps_a_check, is_assertion, name_of, text_of
+from .syntax import (
+    checked_expressions,
+    differentiates,
+    helps_a_check,
+    is_assertion,
+    name_of,
+    takes_differences,
+    text_of,
+)
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 
@@ -42,6 +51,9 @@ class _Rewriter(ast.NodeTransformer):
         self.mode = mode
         self.is_test = kind == "test"
         self.checks = self.is_test or helps_a_check(function.name)
+        self.may_cancel = mode == "jitter" and not (
+            self.checks or takes_differences(f"{file} {function.name}")
+        )
         self.checked = checked_expressions(function) if self.checks else {}
         self.locals = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
         self.locals |= {
@@ -106,7 +118,7 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if self.checks and isinstance(node.op, ast.Sub):
             return self.hook("difference", node, node.left, node.right, node.end_col_offset, located=True)
-        if self.mode == "jitter" and not self.checks and isinstance(node.op, (ast.Add, ast.Sub)):
+        if self.may_cancel and isinstance(node.op, (ast.Add, ast.Sub)):
             symbol = "-" if isinstance(node.op, ast.Sub) else "+"
             return self.hook("combine", node, symbol, node.left, node.right, located=True)
         return node
@@ -130,10 +142,13 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
         self.generic_visit(node)
-        is_sum = isinstance(node.op, (ast.Add, ast.Sub)) and isinstance(node.target, ast.Name)
-        if self.mode == "jitter" and not self.checks and is_sum:
+        # The target is read a second time, so it must not call anything.
+        is_plain = not any(isinstance(part, ast.Call) for part in ast.walk(node.target))
+        is_sum = isinstance(node.op, (ast.Add, ast.Sub)) and is_plain
+        if self.may_cancel and is_sum:
             symbol = "-" if isinstance(node.op, ast.Sub) else "+"
-            total = ast.Name(text_of(node.target), ast.Load())
+            total: Any = copy.deepcopy(node.target)
+            total.ctx = ast.Load()
             node.value = self.hook("term", node.value, symbol, total, node.value, located=True)
         return self._accumulating(node, node.target, node.value) if is_sum else node
 

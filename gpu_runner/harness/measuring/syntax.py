@@ -27,6 +27,13 @@ def differentiates(function: str) -> bool:
     return bool(_DIFFERENTIATES.search(function))
 
 
+def takes_differences(name: str) -> bool:
+    """A finite difference cancels by design."""
+    return bool(
+        re.search(r"finite_?diff|num(eric(al)?)?_?(diff|grad|deriv|jac)|approx_(fprime|deriv|hess)", name)
+    )
+
+
 def is_assertion(call: ast.Call) -> bool:
     return bool(_ASSERTING.match(name_of(call)) or _HELPS_A_CHECK.search(name_of(call)))
 

@@ -90,7 +90,8 @@ class Measure(Probe):
         self.trial.close()
         self.hooks.guard.finish(error)
         report = {**self.about, **self.hooks.report()}
-        report["by_dtype"] |= len(self.recorder.records) > len({site for site, _ in self.recorder.records})
+        sites = [site for site, dtype in self.recorder.records if dtype]
+        report["by_dtype"] |= len(sites) > len(set(sites))
         if self.lines:
             report["lines"] = sorted(self.lines)[:_KEPT_LINES]
         if error is not None:

@@ -158,7 +158,8 @@ def test_a_limit_that_is_missed_by_one_ulp_is_a_threshold():
 def test_passes_that_crowd_against_a_limit_show_it_to_be_a_law(power, rule):
     passes = [one_sided(3.14 * ((step + 1) / 501) ** power, 3.14) for step in range(500)]
     failures = [one_sided(3.15 + step / 50, 3.14) for step in range(10)]
-    assert rules(fault(*(study(one, wide=1) for one in failures), sample=passes + failures)) == [rule]
+    found = fault(*(study(one, wide=1) for one in failures), sample=passes + failures)
+    assert rules(found, passes_when_pinned=True) == [rule]
 
 
 def test_a_test_that_always_fails_is_broken_unless_its_error_is_rounding():
@@ -214,3 +215,29 @@ def test_failures_far_beyond_the_bound_are_separate_though_rounding_comes_near_i
     assert rules(fault(*(study(check(size), wide=1) for size in (1e-3, 2e-3, 4e-3)), sample=tail())) == [
         "wrong"
     ]
+
+
+@pytest.mark.parametrize(("is_lifted", "rule"), [(False, "wrong"), (True, "undecided")])
+def test_a_score_with_two_modes_is_not_sampling_noise(is_lifted, rule):
+    passes = [one_sided(0.1 + step / 1000, 0.3) for step in range(100)]
+    failures = [one_sided(0.8 + step / 100, 0.3) for step in range(6)]
+    found = fault(*(study(one, wide=1) for one in failures), sample=passes + failures)
+    assert rules(found, passes_when_pinned=is_lifted) == [rule]
+
+
+def test_one_draw_that_is_out_of_range_is_no_statistic():
+    values = [one_sided(float(step % 11), 9.5) for step in range(110)]
+    assert rules(fault(study(values[10], wide=1, draws=1), sample=values)) == ["undecided"]
+
+
+@pytest.mark.parametrize(("left", "rule"), [(0.9, "approximation"), (0, "tolerance")])
+def test_in_half_precision_one_ulp_is_a_bias_if_it_stays_with_no_rounding_at_all(left, rule):
+    failing = check(2.0**-7, bound=0.007, dtype="bfloat16")
+    one = study(
+        failing,
+        nudged=0.5,
+        terms=0,
+        draws=1,
+        widened=Widened(reading(failing, 0.9), unrounded=reading(failing, left)),
+    )
+    assert rules(fault(one, sample=tail(0.007, dtype="bfloat16"))) == [rule]

@@ -46,7 +46,7 @@ def test_with_no_other_way_it_is_only_a_hint_and_names_that_test(tmp_path):
         (
             "def test_once():\n        is_first = not os.path.exists('ran')\n"
             "        open('ran', 'w').close()\n        assert not is_first",
-            "0 of 2 break.",
+            "none of the 2 beside it.",
         ),
         ("def test_crash(): os._exit(3)", "were not all tried; run them."),
     ],

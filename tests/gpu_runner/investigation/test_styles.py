@@ -272,3 +272,25 @@ def test_a_check_for_finite_values(tmp_path, check):
             assert {check}
     """
     assert run(tmp_path, source).headline == "real bug: NaN or infinity on rare inputs"
+
+
+def test_a_finite_difference_cancels_by_design(tmp_path):
+    source = """
+        from scipy.optimize import check_grad
+        def test_it():
+            assert check_grad(lambda x: np.sin(x).sum(), np.cos, np.random.randn(5)) < 3e-8
+    """
+    assert run(tmp_path, source).cause in ("precision", "approximation")
+
+
+def test_a_hang_is_a_bug_and_is_replayed_only_once(tmp_path):
+    source = """
+        def test_it():
+            while seed() % 500 == 7:
+                see("hung")
+                __import__("signal").pause()
+    """
+    project = Project(tmp_path, source)
+    result = investigate(project.subject(seed_env=("SEED",), timeout=1), budget=3000)
+    assert result.headline == "real bug: a hang on rare inputs"
+    assert len(project.seen) <= result.rerun.failures + 1
