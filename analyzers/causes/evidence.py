@@ -91,8 +91,7 @@ class Spread:
     scatter: float
     # Of the signed errors, for each element; empty where they have no sign.
     residuals: tuple[Moments, ...] = ()
-    # For a one-sided check: its values' median, mean and extremes.
-    centre: float = 0.0
+    # For a one-sided check: its values' mean and extremes.
     mean: float = 0.0
     lowest: float = 0.0
     highest: float = 0.0

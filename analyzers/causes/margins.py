@@ -45,7 +45,7 @@ def spread_of(checks: Sequence[Check]) -> Spread | None:
     passing = [margin_of(check, centre) for check in checks if not check.failed]
     errors = [min(error_of(check, centre), 1e150) for check in checks]
     scales = [min(check.scale or check.origin_scale, 1e150) for check in checks]
-    values = [check.value or 0.0 for check in checks if check.form == "one_sided"] or [0.0]
+    values = [max(-1e150, min(c.value or 0.0, 1e150)) for c in checks if c.form == "one_sided"] or [0.0]
     return Spread(
         Count(len(checks) - len(passing), len(checks)),
         near_passes=sum(margin >= 0.1 for margin in passing),
@@ -57,7 +57,6 @@ def spread_of(checks: Sequence[Check]) -> Spread | None:
         scale=statistics.median(scales),
         scatter=statistics.pstdev(min(check.scale, 1e150) for check in checks),
         residuals=_residuals(checks),
-        centre=centre,
         mean=statistics.fmean(values),
         lowest=min(values),
         highest=max(values),

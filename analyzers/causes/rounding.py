@@ -90,6 +90,14 @@ class Input:
         """It has lost a quarter of its digits more than its inputs explain."""
         return self.amplification > max(FEW_ULP, self.epsilon**-_PART)
 
+    @property
+    def has_digits_to_lose(self) -> bool:
+        """The expected value is no rounded zero: it stands above the error, or its inputs fix half of it."""
+        if self.check is None:
+            return False
+        expected = self.check.actual if self.fault.reference == 0 else self.check.desired
+        return abs(expected) > min(10 * self.error, self.floor / math.sqrt(self.epsilon))
+
     @cached_property
     def is_cured(self) -> bool | None:
         """Does float64 remove the error?"""
@@ -170,14 +178,23 @@ class Input:
         """The sum whose own rounding is enough to make the whole error.
 
         The result must follow its operand both ways: a sum that only feeds a decision is a threshold.
+        One way may end in a NaN or an error, as where a root is taken of the sum.
         """
         found = []
         for line, up, down in self.study.jittered or ():
-            if self.check and len(_measured([up, down])) == 2:
-                low, high = sorted(_residual(one) - self.check.residual for one in (up, down))
-                if min(-low, high) >= max(JITTER / 8 * self.error, max(-low, high) / 3):
-                    found.append((high - low, line))
+            if self.check and (readings := _measured([up, down])):
+                moves = sorted(_residual(one) - self.check.residual for one in readings)
+                sizes = [-moves[0], moves[1]] if len(moves) == 2 else [abs(moves[0])]
+                if min(sizes) >= max(JITTER / 8 * self.error, max(sizes) / 3):
+                    found.append((sum(sizes), line))
         return max(found)[1] if found else None
+
+    @property
+    def cancels(self) -> bool | None:
+        if self.unstable_line:
+            return True
+        tries = self.study.jittered
+        return False if tries is not None and all(_measured([up, down]) for _, up, down in tries) else None
 
     @property
     def sums_narrowly(self) -> bool | None:

@@ -34,7 +34,9 @@ RULES = (
     Rule("range", Cause.BUG, "replays rounding jump !fragile"),
     Rule("tie", Cause.BUG, "replays rounding jump tie"),
     Rule("flip", Cause.THRESHOLD, "replays rounding jump fragile !tie !cancels !unwritten", flaky=True),
-    Rule("limit", Cause.THRESHOLD, "replays rounding !jump at_limit", flaky=True),
+    Rule(
+        "limit", Cause.THRESHOLD, "replays rounding !jump !demoted !cancels !accumulates at_limit", flaky=True
+    ),
     Rule(
         "tolerance",
         Cause.TOLERANCE,

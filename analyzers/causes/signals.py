@@ -102,7 +102,7 @@ def raises(case: Case) -> bool | None:
     """Does it end in a NaN, an infinity, a crash, a hang or an error other than a failed check?"""
     fault, check = case.fault, case.check
     if fault is None:
-        return False
+        return any(kind in (Kind.NON_FINITE, *_FATAL) for kind in case.evidence.kinds)
     if check:
         return check.form == "non_finite" or (check.form == "opaque" and fault.kind is Kind.NON_FINITE)
     is_fatal = fault.kind in (Kind.NON_FINITE, *_FATAL)
@@ -175,9 +175,8 @@ def at_limit(case: Case) -> bool | None:
 def cancels(case: Case) -> bool | None:
     """Is the error far above the floor, and is one cancelling sum in the code enough to make it?"""
     suspects = unstable_suspects(case)
-    if any(one.study.jittered is None for one in suspects):
-        return None
-    return bool(suspects) and all(one.unstable_line for one in suspects)
+    answers = [one.cancels for one in suspects]
+    return None if None in answers else bool(answers) and all(answers)
 
 
 @signal("accumulation")
@@ -237,7 +236,7 @@ def reordered(case: Case) -> bool | None:
     if not case.inputs:
         return None
     sums = [(one, one.check) for one in case.inputs]
-    return all(c and c.form == "close" and one.ulps <= max(FEW_ULP, math.sqrt(c.size)) for one, c in sums)
+    return all(c and c.form == "close" and one.ulps <= math.sqrt(max(FEW_ULP**2, c.size)) for one, c in sums)
 
 
 @signal("process")
@@ -326,10 +325,10 @@ def noise_of(case: Case) -> Noise | None:
 
 
 def unstable_suspects(case: Case) -> list[Input]:
-    """The two furthest above the floor. A value that should be zero has no digits to lose."""
+    """The two furthest above the floor."""
     far = [one for one in case.inputs if one.check and one.is_far_above_the_floor and not one.fault.searched]
     sized = [one for one in far if one.check and one.check.form == "close" and one.check.signed]
-    kept = [one for one in sized if one.check and abs(one.check.desired) > 10 * one.error]
+    kept = [one for one in sized if one.has_digits_to_lose]
     return sorted(kept, key=lambda one: -one.amplification)[:2]
 
 
@@ -350,6 +349,9 @@ def _is_cured_by(case: Case, name: str) -> bool | None:
     switched = case.evidence.switches.get(name)
     if switched is None or not is_main_cause(switched):
         return None if switched is None or switched.obstacle else False
+    if not case.inputs:
+        # Nothing tells what the remaining failures are.
+        return not switched.after.failures or None
     cured = [one.study.seed in switched.cured for one in case.inputs if not one.study.pinned]
     # Those that it leaves must at least be rounding.
     return all(cured) or rounding(case)

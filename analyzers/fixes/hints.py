@@ -24,14 +24,6 @@ MORE_SAMPLES = Fix(
     None,
     False,
 )
-LOWER_LEVEL = Fix(
-    "significance_level",
-    "lower level, more samples",
-    "A significance test fails as often as its level. Lower the level to a rate that you can live with, such"
-    " as 1e-6, and draw about five times the samples, so that it still sees the same bias.",
-    None,
-    False,
-)
 
 
 def for_rounding(fault: RoundingFault) -> Fix:

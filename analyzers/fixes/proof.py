@@ -57,10 +57,14 @@ class Neighbours:
     # None where they could not be run to the end.
     ran: int | None
     broken: str | None = None
+    # How many failed with the patch and could not be compared without it.
+    in_doubt: int = 0
 
     def __str__(self) -> str:
         if self.broken:
             return f"It breaks `{self.broken}`, so give this test its own copy of the changed code."
+        if self.in_doubt:
+            return f"Of the tests beside it, {self.in_doubt:,} failed with it for no known reason; run them."
         if self.ran is None:
             return "The other tests that may share the changed code were not all tried; run them."
         if not self.ran:
@@ -92,7 +96,8 @@ class Proof:
     def holds(self) -> bool:
         enough = self.fresh is not None and self.fresh.trials >= trials_needed(self.before)
         were_tried = all(count.trials for count in (self.failing_seeds, self.pinned) if count)
-        return were_tried and enough and self.sight.sees and not self.refuted
+        is_cleared = not (self.neighbours and self.neighbours.in_doubt)
+        return were_tried and is_cleared and enough and self.sight.sees and not self.refuted
 
     def sentences(self) -> tuple[str, ...]:
         old = self.failing_seeds

@@ -11,5 +11,6 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
     for study, [seen] in instruments.alter(
         studies_of(faults), lambda _: [{"kind": "accumulate"}], "accumulate"
     ):
-        study.terms, study.summed_at = seen.longest_sum[0], seen.longest_sum[1:]
         study.accumulated = reading_of(study, seen)
+        if study.accumulated:
+            study.terms, study.summed_at = seen.longest_sum[0], seen.longest_sum[1:]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from analyzers.causes.cases import cases_of
-from analyzers.causes.evidence import Evidence, Fault, Study
+from analyzers.causes.evidence import Evidence, Fault, Reading, Study
 from analyzers.causes.rounding import JITTER
 from analyzers.causes.signals import unstable_suspects
 from analyzers.failures.error_size import EPSILON
@@ -18,6 +18,8 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
     suspects = [one.study for case in cases_of(evidence) for one in unstable_suspects(case)]
     studies = [study for study in suspects if study.jittered is None]
     found = instruments.alter(studies, lambda study: [_jitter(study, 0)], "jitter")
+    # A trial that timed out shows no sums, which is not to say that there are none.
+    found = [(study, [seen]) for study, [seen] in found if seen.cancelling or reading_of(study, seen)]
     lines = {id(study): [line for line in seen.cancelling for _ in range(TRIES)] for study, [seen] in found}
 
     def variants(study: Study) -> list[Variant]:
@@ -25,9 +27,8 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
         return [{**_jitter(study, salt, sign), "only": line} for salt, line in turns for sign in (1, -1)]
 
     for study, seen in instruments.alter([study for study, _ in found], variants, "jitter"):
-        readings = [reading_of(study, one) for one in seen]
-        tries = zip(lines[id(study)], readings[::2], readings[1::2], strict=True)
-        study.jittered = [(line, up, down) for line, up, down in tries if up and down]
+        readings = [reading_of(study, one) or Reading(failed=True) for one in seen]
+        study.jittered = list(zip(lines[id(study)], readings[::2], readings[1::2], strict=True))
 
 
 def _jitter(study: Study, salt: int, sign: int = 1) -> Variant:

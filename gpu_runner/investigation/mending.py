@@ -26,6 +26,8 @@ from gpu_runner.investigation.proving import Prover
 
 ROUNDS = 4
 CANDIDATES = 5
+# How far a shared bound may grow beyond what another check needs.
+MOST_SLACK = 100
 APPLIES_ELSEWHERE = "The test is installed, so apply the patch in its package's source tree."
 
 
@@ -146,6 +148,9 @@ class Mender:
         if moved.dtype != fault.check.dtype and not any(found.largest_error for found in alike):
             self.objection = "In float64 the test would compare a result with itself."
             return None
+        if self._loosens_another(fault.check, original, texts, seen):
+            self.objection = "Its bound also serves another check, which would then miss a real error."
+            return None
         noise = noise_of(verdict.case)
         sight = (
             self.prover.sight_of_skew(fault, moved, texts)
@@ -155,6 +160,23 @@ class Mender:
         if sight.is_blind:
             self.objection = "A bound wide enough to stop the failures would miss a real error."
         return None if sight.is_blind else sight
+
+    def _loosens_another(
+        self, own: Check, original: Texts, texts: Texts, seen: Sequence[Observation]
+    ) -> bool:
+        """One number may bound several checks, and errors are injected only into its own."""
+        others = {
+            (c.site, c.dtype): c for one in self.margins.sample[:20] for c in one.checks if c.form == "close"
+        }
+        others.pop((own.site, own.dtype), None)
+        for check in others.values():
+            moved = find_moved(check, original, texts, seen)
+            if moved and (moved.rtol, moved.atol) != (check.rtol, check.atol):
+                before, after = (one.atol + one.rtol * check.scale for one in (check, moved))
+                errors = (one.largest_error for one in self.margins.like(check))
+                if after > MOST_SLACK * max(before, *errors, 0.0) > 0:
+                    return True
+        return False
 
     def _under(self, verdict: Verdict, texts: Texts) -> list[Observation]:
         seeds = [one.study.seed for one in verdict.case.inputs][

@@ -26,7 +26,7 @@ def try_neighbours(instruments: Instruments, original: Texts, texts: Texts) -> N
     for target in _reach(lab.subject.test, original, texts):
         lab.stage("trying the patch on the tests beside it")
         neighbours = _try(lab, target, instruments.project.overlay(texts))
-        if neighbours.broken or neighbours.ran is None:
+        if neighbours.broken or neighbours.in_doubt or neighbours.ran is None:
             break
     return neighbours
 
@@ -57,11 +57,13 @@ def _try(lab: Lab, target: str, overlay: Mapping[str, str]) -> Neighbours:
     try:
         tests = locate_all(lab.subject, suspects[:MOST_SUSPECTS])
     except InputError:
-        return Neighbours(None)
-    broken = next((test for test in tests if test and _is_broken(lab, test, overlay)), None)
-    if broken is None and (None in tests or len(suspects) > MOST_SUSPECTS):
-        return Neighbours(None)
-    return Neighbours(max(patched.tests - patched.skipped - 1, 0), broken)
+        return Neighbours(None, in_doubt=len(suspects))
+    ran, in_doubt = max(patched.tests - patched.skipped - 1, 0), len(suspects)
+    for test in filter(None, tests):
+        if is_broken := _is_broken(lab, test, overlay):
+            return Neighbours(ran, test)
+        in_doubt -= is_broken is False
+    return Neighbours(ran, in_doubt=in_doubt)
 
 
 def _run_once(lab: Lab, target: str, overlay: Mapping[str, str]) -> Triage | None:
@@ -74,7 +76,7 @@ def _run_once(lab: Lab, target: str, overlay: Mapping[str, str]) -> Triage | Non
         return None
 
 
-def _is_broken(lab: Lab, test: str, overlay: Mapping[str, str]) -> bool:
+def _is_broken(lab: Lab, test: str, overlay: Mapping[str, str]) -> bool | None:
     """It may only be flaky itself, which the same seeds on both versions tell."""
     after, before = (
         lab.run(
@@ -83,7 +85,7 @@ def _is_broken(lab: Lab, test: str, overlay: Mapping[str, str]) -> bool:
         for one in (overlay, {})
     )
     if not (after.trials and before.trials):
-        return True
+        return None
     change = compare(Tally(after.failures, after.trials), Tally(before.failures, before.trials))
     # A slow test gives too few trials for significance, and failing them all is then enough.
     return change.is_rise or (after.failures == after.trials and not before.failures)

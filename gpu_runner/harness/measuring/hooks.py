@@ -72,7 +72,7 @@ class Hooks:
     def made(self, value: Any) -> Any:
         """A value that the test's own code holds."""
         if type(value) is tuple:
-            return tuple(map(self.made, value))
+            return _rebuilt(value, [self.made(item) for item in value])
         if (dtype := arrays.precision(value)) and dtype != self.alteration.narrowest:
             self.alteration.narrowest = arrays.narrowest(self.alteration.narrowest, dtype)
         if dtype and arrays.size(value) > 1:
@@ -82,7 +82,7 @@ class Hooks:
     def returned(self, value: Any, operation: str) -> Any:
         """In float64, a call's result. A narrow one came from out of reach, unless it was only converted."""
         if type(value) is tuple:
-            return tuple(self.returned(item, operation) for item in value)
+            return _rebuilt(value, [self.returned(item, operation) for item in value])
         if not self.alteration.widening or not _follows_numpy(value):
             return value
         self.alteration.altered += 1
@@ -201,3 +201,8 @@ def _follows_numpy(value: Any) -> bool:
 
 def _count(mask: Any) -> int:
     return int(mask.sum() if arrays.library(mask) else mask)
+
+
+def _rebuilt(original: tuple[Any, ...], items: list[Any]) -> tuple[Any, ...]:
+    """The same tuple where no item changed, since a test may ask for its identity."""
+    return original if all(new is old for new, old in zip(items, original)) else tuple(items)

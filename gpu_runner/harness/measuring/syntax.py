@@ -56,6 +56,8 @@ def checked_expressions(function: ast.FunctionDef | ast.AsyncFunctionDef) -> dic
     def mark(node: ast.AST, wanted: bool) -> None:
         if isinstance(node, ast.UnaryOp) and isinstance(node.op, (ast.Not, ast.Invert)):
             mark(node.operand, not wanted)
+        elif isinstance(node, ast.Compare) and (answer := _boolean(node.comparators[0])) is not None:
+            mark(node.left, wanted == (answer == isinstance(node.ops[0], (ast.Eq, ast.Is))))
         elif isinstance(node, ast.Compare) or (isinstance(node, ast.Call) and name_of(node) in _PREDICATES):
             found[node] = wanted
         elif isinstance(node, ast.Name):
@@ -84,6 +86,11 @@ def checked_expressions(function: ast.FunctionDef | ast.AsyncFunctionDef) -> dic
         if isinstance(node, ast.Assign) and text_of(node.targets[0]) in flags:
             mark(node.value, flags[text_of(node.targets[0])])
     return found
+
+
+def _boolean(node: ast.AST) -> bool | None:
+    """The answer that `x == True` or `x is False` asks of `x`."""
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, bool) else None
 
 
 def _passes_answers_on(node: ast.AST) -> bool:

@@ -75,6 +75,11 @@ def test_a_formula_is_unstable_only_where_one_named_sum_makes_the_error(up, down
     assert rules(fault(jittered(1000, up, down, slope=slope), sample=tail())) == [rule]
 
 
+def test_a_sum_whose_effect_could_not_be_read_is_not_cleared():
+    one = rounding(1000, jittered=[(LINE, Reading(True), Reading(True))])
+    assert rules(fault(one, sample=tail())) == ["undecided"]
+
+
 def test_an_unstable_reference_is_the_tests_fault():
     one = jittered(1000, 11, -9)
     one.widened = Widened(Reading(False, one.check.actual, one.check.actual))
@@ -177,6 +182,14 @@ def fma(before, after, cured=(0,)):
 @pytest.mark.parametrize(("before", "after", "rule"), [(40, 10, "fma"), (3, 0, "flip"), (22, 37, "flip")])
 def test_a_switch_is_the_cause_only_where_chance_cannot_explain_the_drop(before, after, rule):
     assert rules(fault(decision(4)), **fma(before, after)) == [rule]
+
+
+@pytest.mark.parametrize(
+    ("left", "kind", "rule"),
+    [(0, Kind.TOLERANCE, "fma"), (15, Kind.TOLERANCE, "undecided"), (0, Kind.CRASH, "undecided")],
+)
+def test_without_margins_fma_has_to_remove_every_failure_and_none_may_be_a_crash(left, kind, rule):
+    assert rules(kinds=(kind,), **fma(60, left)) == [rule]
 
 
 def test_fma_excuses_neither_a_nan_nor_a_seed_that_nothing_moves():

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from analyzers.fixes.proof import Proof, Sight, kept_sight, ladder, must_catch
+from analyzers.fixes.proof import Neighbours, Proof, Sight, kept_sight, ladder, must_catch
 from analyzers.investigations import Count
 from tests.support.evidence import check
 
@@ -64,3 +64,8 @@ def test_the_injected_error_is_ten_times_the_largest_measured():
 
 def test_a_patch_that_keeps_the_bound_must_keep_its_sight():
     assert kept_sight([check(1.8, rtol=1e-4, atol=2e-4, desired=2.0)]) == pytest.approx(6e-4)
+
+
+def test_a_neighbour_that_failed_and_was_not_cleared_withholds_the_proof():
+    assert replace(PROOF, neighbours=Neighbours(9)).holds
+    assert not replace(PROOF, neighbours=Neighbours(9, in_doubt=1)).holds

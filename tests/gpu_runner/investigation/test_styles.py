@@ -120,11 +120,16 @@ def test_a_guard_is_an_approximation_with_the_bound_that_would_hold(tmp_path):
     assert "times as wide would hold" in result.explanation
 
 
-def test_a_formula_that_cancels_is_a_bug_at_its_line(tmp_path):
-    source = """
+@pytest.mark.parametrize(
+    ("mean", "power", "bound"),
+    [(50, 1, 5e-4), (700, 1, 0.1), (700, 0.5, 0.05)],
+    ids=["mild", "gross", "root"],
+)
+def test_a_formula_that_cancels_is_a_bug_at_its_line(tmp_path, mean, power, bound):
+    source = f"""
         def test_it():
-            x = np.random.normal(50, 1, 64).astype(np.float32)
-            assert ops.spread(x) == pytest.approx(x.var(dtype=float), rel=5e-4)
+            x = np.random.normal({mean}, 1, 64).astype(np.float32)
+            assert ops.spread(x) ** {power} == pytest.approx(x.var(dtype=float) ** {power}, rel={bound})
     """
     result = run(tmp_path, source)
     assert (result.cause, result.fix) == ("bug", None)
@@ -294,3 +299,36 @@ def test_a_hang_is_a_bug_and_is_replayed_only_once(tmp_path):
     result = investigate(project.subject(seed_env=("SEED",), timeout=1), budget=3000)
     assert result.headline == "real bug: a hang on rare inputs"
     assert len(project.seen) <= result.rerun.failures + 1
+
+
+def test_a_bound_that_two_checks_share_is_not_sized_for_the_cruder_one(tmp_path):
+    source = """
+        def test_it():
+            bound = 2e-7
+            long, short = np.random.rand(20_000).astype(np.float32), np.random.rand(8).astype(np.float32)
+            assert abs(np.cumsum(short)[-1] - short.sum()) < bound
+            assert abs(np.cumsum(long)[-1] - long.sum()) < bound
+    """
+    result = run(tmp_path, source)
+    assert result.cause == "precision"
+    assert not any(line.startswith("bound =") for line in added(result))
+
+
+def test_measuring_leaves_a_tuple_its_identity(tmp_path):
+    source = """
+        def test_it():
+            shape = (4, 20)
+            assert tuple(shape) is shape
+            x = np.random.rand(*shape).astype(np.float32)
+            assert np.abs(ops.totals(x) - x.sum(axis=1)).max() < 1e-6
+    """
+    assert [fault.cause for fault in run(tmp_path, source).faults] == ["tolerance"]
+
+
+def test_a_sentinel_of_the_largest_float_is_a_bug_like_any_other(tmp_path):
+    source = """
+        def test_it():
+            best = float(np.finfo(float).max) if np.random.rand() < 0.1 else np.random.rand()
+            assert best < 10.0
+    """
+    assert run(tmp_path, source).cause == "bug"

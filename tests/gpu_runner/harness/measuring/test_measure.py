@@ -18,6 +18,8 @@ STYLES = [
     "self.assertAlmostEqual(103.0, 100.0, delta=4)",
     "self.assertLess(np.abs(a - b).max(), 4)",
     "self.assertTrue(np.all(abs(a - b) <= 0.04 * b))",
+    "np.testing.assert_(np.all(abs(a - b) < 4) == True)",
+    "assert bool((abs(a - b) > 4).any()) is False",
     "error = np.linalg.norm(a - b) / np.linalg.norm(b); assert error < 0.04",
     "assert 4 > abs(a[0] - b[0])",
     "assert 96 < a[0] < 104",
