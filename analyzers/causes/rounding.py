@@ -91,12 +91,16 @@ class Input:
         return self.amplification > max(FEW_ULP, self.epsilon**-_PART)
 
     @property
+    def keeps_a_digit(self) -> bool:
+        return self.check is not None and abs(self.check.desired) > 10 * self.error
+
+    @property
     def has_digits_to_lose(self) -> bool:
-        """The expected value is no rounded zero: it stands above the error, or its inputs fix half of it."""
+        """The expected value is no rounded zero, since the inputs fix half of its digits."""
         if self.check is None:
             return False
         expected = self.check.actual if self.fault.reference == 0 else self.check.desired
-        return abs(expected) > min(10 * self.error, self.floor / math.sqrt(self.epsilon))
+        return abs(expected) > self.floor / math.sqrt(self.epsilon)
 
     @cached_property
     def is_cured(self) -> bool | None:

@@ -19,7 +19,7 @@ _FATAL = (Kind.CRASH, Kind.TIMEOUT, Kind.CUDA_LAUNCH)
 FEWEST_FOR_STABLE = 30
 # A switch is the cause where it removes this share of the failures, and chance would do that this rarely.
 _MAIN_SHARE, _CHANCE = 0.5, 0.01
-_CLIFF, _FEWEST_FOR_A_CLIFF = 5, 10
+_FEWEST_FOR_A_CLIFF = 10
 # In bounds: how far out most failures lie, or how wide a band between them and the passes is empty.
 _FAR_OUT, _EMPTY_BAND, _FEWEST_FOR_A_BAND = 30, 1.5, 5
 
@@ -328,7 +328,8 @@ def unstable_suspects(case: Case) -> list[Input]:
     """The two furthest above the floor."""
     far = [one for one in case.inputs if one.check and one.is_far_above_the_floor and not one.fault.searched]
     sized = [one for one in far if one.check and one.check.form == "close" and one.check.signed]
-    kept = [one for one in sized if one.has_digits_to_lose]
+    # A result that has lost all of its digits may be clamped, and then follows no operand.
+    kept = [one for one in sized if one.keeps_a_digit] or [one for one in sized if one.has_digits_to_lose]
     return sorted(kept, key=lambda one: -one.amplification)[:2]
 
 
@@ -366,7 +367,9 @@ def _is_a_cliff(case: Case) -> bool:
     # Whole numbers crowd wherever they are.
     inside = len({margin for margin in spread.closest if margin >= edge})
     outside = spread.count.trials * fault.count.failures / fault.count.trials
-    return inside >= max(_CLIFF * outside, _FEWEST_FOR_A_CLIFF) and edge > 0.5
+    # Twice a tail's share, and more where few failures leave the edge uncertain.
+    steepest = 2 + 10 / math.sqrt(len(fault.margins))
+    return inside >= max(steepest * outside, _FEWEST_FOR_A_CLIFF) and edge > 0.5
 
 
 def _is_seen(case: Case) -> bool:

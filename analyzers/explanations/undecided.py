@@ -59,6 +59,12 @@ def undecided(verdict: Verdict) -> tuple[str, str]:
             f"The experiments could not reach the inputs of the check{where}.{stayed} Run a failing seed in"
             " float64 by hand."
         )
+    elif says("rounding") and None in (says("cancels"), says("accumulates")):
+        headline = "rounding or an unstable formula"
+        step = (
+            f"The error{where} is far more than the inputs explain, and the experiments could not follow it"
+            " through the code's sums. Look for nearly equal numbers that are subtracted."
+        )
     elif says("separate") and not says("has_truth"):
         headline = "it may expect what only some inputs give"
         step = (

@@ -69,10 +69,13 @@ def _trace(
         return None
     value, limit = float(checked.actual[worst]), float(checked.desired[worst])
     error, magnitude, count = abs(pair.actual - pair.desired), abs(pair.desired), len(pair.actual)
+    if index is not None:
+        # An element that is being followed was traced to this subtraction before.
+        return _describe(pair, Bound(atol=limit), index)
     relative = error / (magnitude + TINY)
     if len(checked.actual) == count > 1:
         largest, largest_relative = float(error[worst]), float(relative[worst])
-        index = worst if index is None else index
+        index = worst
     else:
         largest, largest_relative = float(error.max()), float(relative.max())
     scale = float(magnitude.max()) + TINY
