@@ -14,8 +14,6 @@ _SIGNIFICANT = 4.5
 _NOTABLE_BIAS = 0.25
 # The error of a statistic goes as the count to the power of -0.5. A dropped or miscounted element goes as -1.
 _POWERS = (0.35, 0.75)
-# Not even a squared error or an extreme falls faster than -1. The error of a finer grid does.
-_STEEPEST = 1.3
 _TRIALS_FOR_A_POWER = 150
 # Noise this small beside the values would take a billion samples.
 _FINEST = 3e-5
@@ -94,7 +92,6 @@ class Noise:
             # Expected values that are drawn, and not estimated, scatter as much at any count.
             shares_samples &= scaling.spread.scatter < spread.scatter / scaling.factor**0.2
             is_steep = self.power(scaling) > _POWERS[1] and bool(spread.residuals and spread.scatter)
-            is_steep |= self.power(scaling) > _STEEPEST
             if shares_samples or is_steep or self.power(scaling) >= _POWERS[0]:
                 return not (shares_samples or is_steep)
             # Without a sign, a bias shows only as an error that shrinks too slowly.

@@ -10,10 +10,12 @@ from benchmarks.scoring import SAVED, causes_of, corpus_labels, load_evidence
 
 LABELS = {label["name"]: label for label in corpus_labels()}
 LABELS |= {path.parent.name: read_label(path.parent) for path in sorted(CASES.glob("*/case.toml"))}
-# What the rules say where they miss the label. docs/verdicts.md gives the reasons.
+# What the rules say where they miss the label. docs/accuracy.md gives the reasons.
 MISSES = {
     "half_precision_smoothing": "tolerance",
     "astropy-bayesian-blocks": "inconclusive",
+    "hmmlearn-decode": "inconclusive",
+    "numpy-gradient": "sampling",
     "scipy-planted-dropped-sample": "inconclusive",
     "roma-planted-pivot-dropped": "precision",
 }

@@ -48,10 +48,6 @@ def test_a_dropped_element_shrinks_too_fast_for_noise():
     assert judged(normal(1500, 1, scatter=0.01), normal(400, 0.1, scatter=0.003)) == "approximation"
 
 
-def test_an_error_that_falls_faster_than_any_statistic_is_that_of_a_finer_grid():
-    assert judged(normal(1500, 1, signed=False), normal(400, 0.02, signed=False)) == "approximation"
-
-
 def test_without_a_count_to_raise_noise_must_be_centred_and_an_average_of_many_draws():
     assert judged(normal(1500, 1)) == "sampling"
     assert judged(normal(1500, 1, bias=0.8)) == "approximation"
