@@ -202,7 +202,9 @@ class Mender:
         ]
         # A test that is slow already is not made slower, if that can be helped.
         most = self.lab.fitting(15 * self.lab.leisure) / trials_needed(count)
-        wider = () if _would_change_sign(fault) else noise_candidates(sources, fault)
+        # A significance level is lowered, and never moved across zero.
+        keeps_its_sign = (noise and noise.is_p_value) or not _would_change_sign(fault)
+        wider = noise_candidates(sources, fault) if keeps_its_sign else ()
         return itertools.chain(
             (c for one, c in more if one <= most), wider, (c for one, c in more if one > most)
         )
