@@ -1,9 +1,10 @@
-"""Check the labels of the known-cause cases with plain pytest: python -m benchmarks.case_labels [FOLDER...]
+"""Check the labels of the known-cause cases with plain pytest.
 
 A label holds when the case fails at about its recorded rate, its cure removes every failure, and the test
 catches its planted bug, with the cure and without.
 """
 
+import argparse
 import os
 import re
 import shutil
@@ -11,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from scipy.stats import fisher_exact
 
 ROOT = Path(__file__).parents[1]
 CASES = ROOT / "benchmarks" / "cases"
+KERNELS = ROOT / "benchmarks" / "kernels"
 PLANTED_TRIALS = 50
 LEAST_CAUGHT = 45
 # Rates that differ this clearly are not the same rate seen on another machine.
@@ -28,14 +31,15 @@ def read_label(folder: Path) -> dict[str, Any]:
     return tomllib.loads((folder / "case.toml").read_text())
 
 
-def count_failures(folder: Path, trials: int, *edits: dict[str, str]) -> int:
+def count_failures(folder: Path, trials: int, *edits: dict[str, str], python: str = sys.executable) -> int:
     """Run a copy of the case, with each find and replace applied."""
     label = read_label(folder)
-    command = [sys.executable, "-m", "pytest", "-p", "benchmarks.plain_trials", "-sq", "--tb=no"]
+    command = [python, "-m", "pytest", "-p", "benchmarks.plain_trials", "-sq", "--tb=no"]
     command += ["--assert=plain", f"--trials={trials}", *label.get("preceded_by", []), label["test"]]
     if label["measured"].get("unpinned"):
         command.append("--ignore-pins")
     variables = {"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "OPENBLAS_NUM_THREADS": "1"}
+    variables["OMP_NUM_THREADS"] = "1"
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(folder, scratch, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
         for edit in edits:
@@ -47,19 +51,24 @@ def count_failures(folder: Path, trials: int, *edits: dict[str, str]) -> int:
     return int(count[1])
 
 
-def check(folder: Path) -> bool:
+def check(folder: Path, python: str = sys.executable) -> bool:
     label = read_label(folder)
+    count = partial(count_failures, folder, python=python)
     recorded, trials = label["measured"]["failures"], label["measured"]["trials"]
-    failures = count_failures(folder, trials)
-    holds = fisher_exact([[failures, trials - failures], [recorded, trials - recorded]]).pvalue > SIGNIFICANCE
+    failures = count(trials)
+    if label["measured"].get("varies"):
+        holds = 0 < failures < trials
+    else:
+        table = [[failures, trials - failures], [recorded, trials - recorded]]
+        holds = fisher_exact(table).pvalue > SIGNIFICANCE
     findings = [f"{failures:,} of {trials:,} fail (recorded {recorded:,})"]
     if "cure" in label:
-        remaining = count_failures(folder, trials, label["cure"])
+        remaining = count(trials, label["cure"])
         holds &= remaining == 0
         findings.append(f"{remaining:,} once cured")
     if "planted_bug" in label:
-        caught = count_failures(folder, PLANTED_TRIALS, label["planted_bug"])
-        caught_once_cured = count_failures(folder, PLANTED_TRIALS, label["planted_bug"], label["cure"])
+        caught = count(PLANTED_TRIALS, label["planted_bug"])
+        caught_once_cured = count(PLANTED_TRIALS, label["planted_bug"], label["cure"])
         holds &= min(caught, caught_once_cured) >= LEAST_CAUGHT
         findings.append(f"planted bug caught {caught} of {PLANTED_TRIALS}, {caught_once_cured} once cured")
     print(
@@ -69,10 +78,25 @@ def check(folder: Path) -> bool:
 
 
 def main() -> int:
-    folders = [Path(name) for name in sys.argv[1:]] or sorted(
-        path.parent for path in CASES.glob("*/case.toml")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "folders",
+        nargs="*",
+        type=Path,
+        default=[CASES],
+        help="cases, or folders of cases (default: benchmarks/cases)",
     )
-    wrong = [folder for folder in folders if not check(folder)]
+    parser.add_argument("--python", default=sys.executable, help="the interpreter that runs the cases")
+    options = parser.parse_args()
+    if not (python := shutil.which(options.python)):
+        parser.error(f"--python: {options.python} is not a program")
+    cases = []
+    for folder in options.folders:
+        if not (labels := sorted(folder.rglob("case.toml"))):
+            parser.error(f"{folder} holds no case.toml")
+        cases += [label.parent for label in labels]
+    # Cases run in a copy, and resolving the link would leave the virtual environment.
+    wrong = [case for case in cases if not check(case, os.path.abspath(python))]
     return 1 if wrong else 0
 
 

@@ -1,6 +1,7 @@
 """A pytest plugin that repeats the last test given and counts its failures, with no code from numflake."""
 
 import random
+import sys
 from typing import Any
 
 import numpy as np
@@ -30,6 +31,20 @@ def pytest_configure(config: pytest.Config) -> None:
     seed_numpy(0)
 
 
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """Lift the pins of PyTorch and JAX, if the test has imported them."""
+    if not session.config.getoption("ignore_pins"):
+        return
+    patch = pytest.MonkeyPatch()
+    session.config.add_cleanup(patch.undo)
+    if torch := sys.modules.get("torch"):
+        patch.setattr(torch, "manual_seed", lambda seed: torch.default_generator)
+    if jax := sys.modules.get("jax"):
+        for name in ("key", "PRNGKey"):
+            make_key = getattr(jax.random, name)
+            patch.setattr(jax.random, name, lambda seed, make=make_key: make(np.random.randint(2**31)))
+
+
 def pytest_runtestloop(session: pytest.Session) -> bool:
     *preceding, test = session.items
     for item in preceding:
@@ -38,6 +53,8 @@ def pytest_runtestloop(session: pytest.Session) -> bool:
     for seed in range(session.config.getoption("trials")):
         seed_numpy(seed)
         seed_random(seed)
+        if torch := sys.modules.get("torch"):
+            torch.default_generator.manual_seed(seed)
         # With its parent as the next item, only the test's own fixtures are torn down.
         reports = runtestprotocol(test, log=False, nextitem=test.parent)  # type: ignore[arg-type]
         if any(report.skipped or (report.failed and report.when != "call") for report in reports):
