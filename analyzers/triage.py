@@ -35,6 +35,8 @@ class Failure:
     preceded_by: tuple[CaseName, ...] = ()
     # How many later failures echo this one.
     echoes: int = 0
+    # How many more its test case lists, as subtests and soft assertions give.
+    further_failures: int = 0
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,11 @@ class Triage:
     seconds: float = 0.0
     # Failed tests past the limit on diagnoses: they count in `failed`, but are not in `failures`.
     unlisted: int = 0
+    reports: int = 0
+    # One sentence for each report that is well formed, but does not tell of a whole run.
+    unfinished: tuple[str, ...] = ()
+    # The reports whose last test failed, as when a run stops at its first failure.
+    ended_on_failure: tuple[str, ...] = ()
 
     @property
     def first_failures(self) -> tuple[Failure, ...]:
@@ -85,4 +92,7 @@ class Triage:
             properties={name: value for part in reversed(parts) for name, value in part.properties.items()},
             seconds=sum(part.seconds for part in parts),
             unlisted=sum(part.unlisted for part in parts),
+            reports=sum(part.reports for part in parts),
+            unfinished=tuple(sentence for part in parts for sentence in part.unfinished),
+            ended_on_failure=tuple(source for part in parts for source in part.ended_on_failure),
         )

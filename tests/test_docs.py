@@ -9,6 +9,7 @@ import pytest
 
 from analyzers.causes.rules import RULES
 from analyzers.causes.signals import SIGNALS
+from analyzers.quarantine.file import parse_quarantine
 from bot.cli import main
 from bot.repository_settings import parse_repository_settings, setting_keys
 from tests.support.system import ROOT
@@ -58,7 +59,7 @@ def test_every_settings_example_is_valid():
 
     assert examples
     for example in examples:
-        parse_repository_settings(example.encode())
+        (parse_quarantine if "[[entry]]" in example else parse_repository_settings)(example.encode())
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -47,3 +47,5 @@ class Budget:
     elements: int = MAX_ELEMENTS
     suites: int = MAX_SUITES
     diagnoses: int = MAX_DIAGNOSED
+    # How much of each failure's text is kept.
+    excerpt: int = MAX_EXCERPT

@@ -15,6 +15,7 @@ from analyzers.reports.cascades import mark_broken_environment
 from analyzers.reports.cases import tidy
 from analyzers.reports.decoding import HEAD_BYTES, decode_head, too_large
 from analyzers.reports.limits import (
+    MAX_EXCERPT,
     MAX_FILE_BYTES,
     MAX_MEMBERS,
     MAX_ZIP_DEPTH,
@@ -35,10 +36,10 @@ _SUITE = re.compile(r"<(?:\w{1,40}:)?testsuite")
 _SKIPPED_FOLDERS = ("node_modules", "site-packages", "__pycache__", "__MACOSX", ".git", ".tox", ".venv")
 
 
-def triage_paths(paths: Iterable[str | os.PathLike[str]]) -> Triage:
+def triage_paths(paths: Iterable[str | os.PathLike[str]], excerpt: int = MAX_EXCERPT) -> Triage:
     """Each path is a JUnit file, a folder or a zip. Raises InputError when nothing is readable."""
     seen: set[str] = set()
-    inputs = [_Input(os.fspath(path)) for path in paths]
+    inputs = [_Input(os.fspath(path), excerpt) for path in paths]
     for given in inputs:
         given.read_path(seen)
     return _outcome(inputs)
@@ -70,9 +71,9 @@ def _outcome(inputs: list["_Input"]) -> Triage:
 class _Input:
     """One thing that the user named, and all that is inside it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, excerpt: int = MAX_EXCERPT) -> None:
         self.name = name
-        self.budget = Budget()
+        self.budget = Budget(excerpt=excerpt)
         self.reports: list[Triage] = []
         self.problems: list[str] = []
         self.commit: str | None = None

@@ -23,7 +23,7 @@ from analyzers.reports.cases import (
 )
 from analyzers.reports.decoding import utf8_chunks
 from analyzers.reports.history import History
-from analyzers.reports.limits import MAX_EXCERPT, MAX_PROPERTIES, MAX_PROPERTY, Budget
+from analyzers.reports.limits import MAX_PROPERTIES, MAX_PROPERTY, Budget
 from analyzers.triage import CaseName, Failure, RetriedPass, Triage
 
 # Surefire lists every JVM system property, which would crowd out those that CI set on purpose.
@@ -45,6 +45,9 @@ class _Suite:
     tests_before: int = 0
     history: History = field(default_factory=History)
     output: str = ""
+    # The failures and errors that its attributes count, and how many had been listed when it opened.
+    declared: int = 0
+    listed_before: int = 0
 
 
 class _Tally:
@@ -53,6 +56,10 @@ class _Tally:
         self.budget = budget
         self.tests = self.failed = self.skipped = self.unlisted = 0
         self.seconds = 0.0
+        # Failures and errors, of which a case may have several.
+        self.listed = 0
+        self.tests_at_last_failure = -1
+        self.gap: str | None = None
         self.failures: list[Failure] = []
         # Where in `failures` each process's first one stands.
         self.process_starts = [0]
@@ -63,6 +70,7 @@ class _Tally:
 
     def result(self) -> Triage:
         bounds = zip(self.process_starts, [*self.process_starts[1:], len(self.failures)], strict=True)
+        gap = self.gap if self.tests or self.failures else "lists no test; check that the tests ran."
         return Triage(
             tests=self.tests,
             failed=self.failed,
@@ -72,10 +80,16 @@ class _Tally:
             properties=self.properties,
             seconds=self.seconds,
             unlisted=self.unlisted,
+            reports=1,
+            unfinished=(f"{self.source} {gap}",) if gap else (),
+            ended_on_failure=(self.source,) if self.tests_at_last_failure == self.tests else (),
         )
 
     def open_suite(self, attributes: dict[str, str]) -> None:
         suite = _Suite(tidy(attributes.get("name", "")), len(self.failures), self.tests)
+        counts = (attributes.get(name, "") for name in ("failures", "errors"))
+        suite.declared = sum(int(count[:18]) for count in counts if count.isdecimal())
+        suite.listed_before = self.listed
         self.suites.append(suite)
         if hostname := attributes.get("hostname"):
             self.property("hostname", hostname)
@@ -86,6 +100,8 @@ class _Tally:
     def close_suite(self) -> None:
         suite = self.suites.pop()
         tests, failures = self.tests - suite.tests_before, len(self.failures) - suite.failures_before
+        if suite.declared > self.listed - suite.listed_before:
+            self.gap = "counts more failures than it lists; check that the tests finished writing it."
         if tests > 1:
             by_pytest = "pytest" in suite.name or "pytest" in self.suites[-1].name
             self.retried += suite.history.retried(self.source, by_pytest=by_pytest)
@@ -101,7 +117,9 @@ class _Tally:
         if element.tag.startswith("system-"):
             if element.text and not element.text.isspace():
                 suite.output = clip(f"{suite.output}\n{element.text}", MAX_TEXT)
-        elif self.budget.diagnoses > 0:
+            return
+        self.listed += 1
+        if self.budget.diagnoses > 0:
             diagnosis, text = self._diagnose(
                 failure_text(element.get("type"), element.get("message"), element.text)
             )
@@ -112,6 +130,9 @@ class _Tally:
         self.tests += len(cases)
         self.seconds += total_seconds(cases)
         self.suites[-1].history.passed(cases)
+        # pytest leaves a nameless case for the test that it was in.
+        if self.suites[-1].name == "pytest" and not all("name" in case for case in cases):
+            self.gap = "is from a run that was interrupted; run the tests again."
 
     def case(self, attributes: dict[str, str], element: Element) -> None:
         out_of_diagnoses = self.budget.diagnoses <= 0
@@ -132,6 +153,8 @@ class _Tally:
             self.skipped += 1
             return
         self.failed += 1
+        self.listed += len(outcome.failures)
+        self.tests_at_last_failure = self.tests
         if out_of_diagnoses:
             self.unlisted += 1
         else:
@@ -148,7 +171,13 @@ class _Tally:
         )
         rerunnable = is_one_test(attributes, outcome)
         failure = Failure(
-            case, diagnosis, self.source, text, rerunnable, preceded_by=suite.history.before(case)
+            case,
+            diagnosis,
+            self.source,
+            text,
+            rerunnable,
+            preceded_by=suite.history.before(case),
+            further_failures=len(outcome.failures) - 1,
         )
         self.failures.append(failure)
         suite.history.failed(key, failure)
@@ -170,8 +199,9 @@ class _Tally:
         text = clean(text)
         error, heading, output = text.partition(OUTPUT_HEADING)
         # A long log must not crowd the error out of the excerpt.
-        error = clip(error, max(MAX_EXCERPT * 3 // 4, MAX_EXCERPT - len(heading) - len(output)))
-        return diagnose(text), error + clip(heading + output, MAX_EXCERPT - len(error))
+        most = self.budget.excerpt
+        error = clip(error, max(most * 3 // 4, most - len(heading) - len(output)))
+        return diagnose(text), error + clip(heading + output, most - len(error))
 
 
 def _least_telling(diagnosed: tuple[Diagnosis, str]) -> tuple[bool, bool]:

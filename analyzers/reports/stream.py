@@ -201,12 +201,11 @@ class _Parser:
         self.expat.CharacterDataHandler = self.add_text
 
     def must_keep(self, tag: str) -> bool:
-        """However many children a case has, one of each sort is kept, so its outcome is never lost."""
+        """However many children a case has, two of each sort are kept, so its outcome is never lost."""
         if not self.cases:
             return True
-        return (tag in _NOTABLE or tag in _SUITE_DETAILS) and all(
-            kept.tag != tag for kept in self.cases[-1][1]
-        )
+        is_wanted = tag in _NOTABLE or tag in _SUITE_DETAILS
+        return is_wanted and sum(kept.tag == tag for kept in self.cases[-1][1]) < 2
 
     def close_detail(self) -> None:
         element = self.details.pop()

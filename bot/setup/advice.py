@@ -34,6 +34,12 @@ The project has compiled code, which a runner must build for each commit. In {re
       build = "pip install ."\
 """
 
+GATE = "run: {command} --maxfail=0 || {{ [ $? -eq 1 ] && numflake gate {report}; }}"
+FOR_QUARANTINE = """\
+Optional: for flakes that `numflake quarantine` lists to pass, install numflake in CI and test so, in bash:
+
+{lines}"""
+
 
 def advise(root: Path) -> Iterator[str]:
     """Paragraphs for a terminal."""
@@ -58,6 +64,17 @@ def advise(root: Path) -> Iterator[str]:
         yield _for_job("No workflow was seen to run tests. In the job that does", ANY_JOB, settings)
     if not settings.build and _has_native_code(root):
         yield FOR_NATIVE_CODE
+    if not any(job.gated for job in jobs):
+        steps = [step for job in jobs for step in job.steps if step.tool == "pytest"] or ANY_JOB.steps
+        lines = "\n".join(dict.fromkeys(map(_with_gate, steps)))
+        yield FOR_QUARANTINE.format(lines=indent(lines, " " * 6))
+
+
+def _with_gate(step: TestStep) -> str:
+    """Only pytest's status 1 means failed tests. With -x, a flake would keep the others from running."""
+    report = step.report or "junit.xml"
+    command = step.command if step.report else _ask_for_report(step, report)[1]
+    return GATE.format(command=re.split(r" (?:\|\|?|2?>|#)", command)[0].strip(), report=report)
 
 
 def _for_job(title: str, job: TestJob, settings: RepositorySettings) -> str:

@@ -62,6 +62,8 @@ class TestJob:
     # Where it writes the tested commit, if it does.
     commit_file: str | None = None
     has_default_folder: bool = False
+    # Whether it runs `numflake gate`.
+    gated: bool = False
 
 
 def workflow_files(root: Path) -> list[Path]:
@@ -104,6 +106,7 @@ def _job(root: Path, file: str, workflow: dict[str, Any], name: str, job: dict[s
         own_ref=any("/checkout" in _text(step, "uses") and _text(step, "with", "ref") for step in steps),
         commit_file=next((found[1] for found in written if found), None),
         has_default_folder=bool(default_folder),
+        gated=any("numflake gate" in _text(step, "run") for step in steps),
     )
 
 

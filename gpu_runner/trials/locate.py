@@ -45,6 +45,12 @@ def locate_all(subject: Subject, cases: Sequence[CaseName]) -> list[str | None]:
     return [matches[0] if len(matches) == 1 else None for matches in _search(subject, cases)[0]]
 
 
+def id_from_rootdir(subject: Subject) -> str:
+    """pytest's own id of the test, from which its name in a report is made."""
+    tests, _ = _collect(subject, [subject.test])
+    return tests[0].node_id if len(tests) == 1 else subject.test
+
+
 def tests_before(subject: Subject) -> list[str]:
     """The node ids that come before the subject's own in its file."""
     place, _, name = subject.test.partition("::")

@@ -1,8 +1,7 @@
 """Obeying a slash command."""
 
-import re
-
 from analyzers.errors import InputError
+from analyzers.reports.node_ids import is_named
 from analyzers.triage import CaseName, Failure
 from analyzers.words import plural
 from bot.comments.reply import render_answer, render_usage
@@ -110,7 +109,7 @@ def _start(context: Context, command: Command, comment: Comment, pull: Pull) -> 
     history = load_history(context.db, pull)
     failures = [sighting.failure for sighting in suspects(context.db, history.shown)]
     chosen: list[Failure | CaseName] = [
-        one for one in failures if not command.test or _is_named(one.case, command.test)
+        one for one in failures if not command.test or is_named(one.case.full, command.test)
     ]
     if not chosen and command.test is None:
         raise InputError("No numeric test has failed on this pull request, so name the test to run.")
@@ -132,12 +131,3 @@ def _start(context: Context, command: Command, comment: Comment, pull: Pull) -> 
             needs_gpu=needs_gpu(suspect),
             command_id=comment.id,
         )
-
-
-def _is_named(case: CaseName, typed: str) -> bool:
-    """By the end of its name, as JUnit or pytest spells it, with or without parameters and `test_`."""
-    name, _, parameters = typed.partition("[")
-    own_name, _, own_parameters = case.full.partition("[")
-    wanted, own = (re.split(r"\.py::|::|[./]", whole.lower()) for whole in (name, own_name))
-    spellings = (wanted, [*wanted[:-1], f"test_{wanted[-1]}"])
-    return own[-len(wanted) :] in spellings and parameters.lower() in ("", own_parameters.lower())

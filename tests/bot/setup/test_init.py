@@ -40,7 +40,8 @@ def init(tmp_path):
             (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
         result = CliRunner().invoke(main, ["init", str(tmp_path / folder)], catch_exceptions=False)
         assert result.exit_code == 0
-        return result.stdout
+        # The quarantine's line, which comes last, has its own test.
+        return result.stdout.partition("\nOptional:")[0]
 
     return run
 

@@ -1,0 +1,1 @@
+"""The quarantine: which failures a known flake explains, and the file that records it."""

@@ -1,0 +1,1 @@
+"""The quarantine on the command line and in the service."""

@@ -1,0 +1,86 @@
+"""The quarantine file of the repository that a command runs in."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+from analyzers.errors import InputError
+from analyzers.quarantine.entries import Entry
+from analyzers.quarantine.file import MAX_BYTES, PATH, parse_quarantine
+from analyzers.reports.node_ids import is_named
+from analyzers.reports.read import triage_paths
+from gpu_runner.trees import read_plain_file
+
+MAX_SOURCE_BYTES = 8 << 20
+
+
+def today() -> date:
+    return datetime.now(UTC).date()
+
+
+def repository_root(folder: Path) -> Path:
+    places = (folder, *folder.parents)
+    return next((one for one in places if (one / ".git").exists() or (one / ".github").is_dir()), folder)
+
+
+@dataclass(frozen=True)
+class Checkout:
+    root: Path
+
+    @classmethod
+    def here(cls) -> "Checkout":
+        return cls(repository_root(Path.cwd()))
+
+    @property
+    def file(self) -> Path:
+        return self.root / PATH
+
+    def _content(self) -> bytes:
+        try:
+            with self.file.open("rb") as file:
+                return file.read(MAX_BYTES + 1)
+        except FileNotFoundError:
+            return b""
+        except OSError as error:
+            raise InputError(f"Cannot read {self.file} ({error.strerror}): check its permissions.") from error
+
+    def entries(self) -> list[Entry]:
+        return parse_quarantine(self._content())
+
+    def replace_entries(self, name: str, entries: Sequence[Entry]) -> None:
+        # Late, since `gate` never writes.
+        from analyzers.quarantine.editing import with_entries
+
+        content, target = with_entries(self._content(), name, entries), self.file.resolve()
+        draft = target.with_name(f".{target.name}.{os.getpid()}")
+        try:
+            target.parent.mkdir(exist_ok=True)
+            draft.write_bytes(content)
+            draft.replace(target)
+        except OSError as error:
+            raise InputError(f"Cannot write {self.file} ({error.strerror}), so it is as it was.") from error
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def quarantined_among(self, targets: Sequence[str]) -> list[str]:
+        """By their names alone, since a quarantined test may no longer exist."""
+        names = list(dict.fromkeys(entry.name for entry in self.entries()))
+        chosen: list[str] = []
+        for target in targets:
+            if target.lower().endswith((".xml", ".zip")) or os.path.isdir(target):
+                failed = {failure.case.full for failure in triage_paths([target]).failures}
+                matching = [name for name in names if name in failed]
+            else:
+                matching = [name for name in names if is_named(name, target)]
+            if not matching:
+                raise InputError(f"`{PATH}` has no entry for {target}, so nothing was removed.")
+            chosen += matching
+        return list(dict.fromkeys(chosen))
+
+    def read_source(self, path: str) -> str | None:
+        """pytest prints a path from the folder that it ran in."""
+        files = (folder / path for folder in (Path.cwd(), self.root) if path.endswith(".py"))
+        content = next(filter(None, (read_plain_file(file, MAX_SOURCE_BYTES) for file in files)), None)
+        return content.decode("utf-8-sig", errors="replace") if content else None
