@@ -9,8 +9,11 @@ from analyzers.investigations import Count
 
 ExperimentName = Literal[
     "nudge", "float64", "cancellation", "accumulation", "inputs", "step", "samples",
-    "fill", "sequence", "process", "order", "fma", "tf32", "deterministic",
+    "fill", "sequence", "process", "order", "fma", "tf32", "deterministic", "race",
 ]  # fmt: skip
+Tool = Literal["memcheck", "racecheck", "initcheck"]
+# What no seed governs, with its file and line. `draws` are those that another thread makes.
+Source = tuple[Literal["clock", "entropy", "draws"], str, int]
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,18 @@ class Widened:
     demotion: tuple[Dtype, str, int] | None = None
     # For half precision: without the test's own casts too, so that no rounding at all is left.
     unrounded: Reading | None = None
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """An input that fails only at times, run many times. Distances are from its element's usual value."""
+
+    count: Count
+    # Of the run that failed, and of the furthest that passed.
+    difference: float
+    scatter: float
+    # Of the furthest with shifted inputs. None where they cannot be shifted, or the check hides its values.
+    shifted: float | None = None
 
 
 @dataclass
@@ -67,6 +82,7 @@ class Study:
     inputs: dict[str, float] | None = None
     # Those that no passing seed ran.
     own_lines: list[Line] = field(default_factory=list)
+    repeats: Repeats | None = None
 
 
 @dataclass(frozen=True)
@@ -168,6 +184,35 @@ class Repeated:
     tests: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Hazard:
+    # In compute-sanitizer's words.
+    what: str
+    kernel: str
+    # Empty where the kernel was compiled without line information.
+    lines: tuple[Line, ...] = ()
+
+
+@dataclass(frozen=True)
+class Sanitized:
+    tool: Tool
+    hazards: tuple[Hazard, ...] = ()
+    # Why it checked nothing, as a clause.
+    obstacle: str | None = None
+
+
+@dataclass
+class Concurrency:
+    """What could make one seed give several results."""
+
+    # Other threads of the process worked during the trial.
+    threads: bool
+    source: Source | None = None
+    # On a GPU: with each launch waiting for its kernel, and under compute-sanitizer.
+    blocking: Switched | None = None
+    sanitized: list[Sanitized] = field(default_factory=list)
+
+
 @dataclass
 class Evidence:
     # The test as written, and the version of it that was studied.
@@ -191,6 +236,7 @@ class Evidence:
     faults: list[Fault] = field(default_factory=list)
     switches: dict[str, Switched] = field(default_factory=dict)
     filled: Filled | None = None
+    concurrency: Concurrency | None = None
     sequence: Repeated | None = None
     processes: Repeated | None = None
     order: Repeated | None = None

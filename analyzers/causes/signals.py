@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from analyzers.causes.cases import Case
 from analyzers.causes.evidence import ExperimentName, Repeated, Switched
 from analyzers.causes.noise import FEWEST_TRIALS, Noise
+from analyzers.causes.races import fits_a_reordered_sum, is_slight, stands_out
 from analyzers.causes.rounding import FEW_ULP, Input
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.model import Kind
@@ -230,13 +231,30 @@ def carried(case: Case) -> bool | None:
     return _shows(case.evidence.sequence)
 
 
+@signal("race")
+def race(case: Case) -> bool | None:
+    """Do threads or kernels give one input results far apart, which neither rounding nor chance explains?"""
+    if case.inputs and all(map(is_slight, case.inputs)):
+        return False
+    found = case.evidence.concurrency
+    if found is None or not (case.fault and "race" in case.fault.tried):
+        return None
+    if not (found.threads or case.evidence.on_gpu):
+        return False
+    answer = _most(stands_out(one) for one in case.inputs if one.study.repeats)
+    if answer is None and found.blocking and is_main_cause(found.blocking):
+        answer = True
+    # The far end of a heavy tail stands out too.
+    return None if answer and (found.source or separate(case) is False) else answer
+
+
 @signal()
 def reordered(case: Case) -> bool | None:
     """Is every error of the size that adding the same numbers in another order makes?"""
     if not case.inputs:
         return None
-    sums = [(one, one.check) for one in case.inputs]
-    return all(c and c.form == "close" and one.ulps <= math.sqrt(max(FEW_ULP**2, c.size)) for one, c in sums)
+    is_a_tail = separate(case) is False
+    return all(fits_a_reordered_sum(one, is_a_tail) for one in case.inputs)
 
 
 @signal("process")

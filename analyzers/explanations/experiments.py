@@ -6,6 +6,7 @@ from analyzers.causes.cases import Case
 from analyzers.causes.evidence import Evidence, Reading
 from analyzers.causes.signals import noise_of, relies_on_its_data, separate, share_of
 from analyzers.explanations.figures import code, line_of, place
+from analyzers.explanations.races import describe_race
 from analyzers.explanations.surroundings import SWITCHES, explained
 from analyzers.investigations import Count, Experiment
 from analyzers.rates import format_percent
@@ -20,7 +21,8 @@ _THROWN = {
 
 def describe_experiments(evidence: Evidence, cases: Sequence[Case]) -> list[Experiment]:
     """Those on single inputs are given for the gravest case."""
-    return [*_of_seeds(evidence), *_of_margins(cases[0]), *_of_inputs(cases[0]), *_of_surroundings(evidence)]
+    of_case = [*_of_margins(cases[0]), *_of_inputs(cases[0])]
+    return [*_of_seeds(evidence), *of_case, *_of_surroundings(evidence), *describe_race(cases[0])]
 
 
 def _of_seeds(evidence: Evidence) -> Iterator[Experiment]:

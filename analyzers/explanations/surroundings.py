@@ -6,6 +6,7 @@ from functools import partial
 from analyzers.causes.cases import Case
 from analyzers.causes.evidence import Switched
 from analyzers.causes.signals import relies_on_its_data, share_of
+from analyzers.explanations import races
 from analyzers.explanations.figures import code, place
 from analyzers.failures.model import Kind
 from analyzers.investigations import Fix
@@ -92,32 +93,6 @@ def _carried(case: Case) -> tuple[str, str]:
     )
 
 
-def _replayed(case: Case) -> str:
-    replay = case.evidence.replay
-    assert replay
-    return (
-        f"Run again, failing seeds failed {replay.failures} of {replay.trials} times, so the inputs do not"
-        " decide it."
-    )
-
-
-def _reordered(case: Case) -> tuple[str, str]:
-    return (
-        "rounding varies from run to run",
-        f"{_replayed(case)} The differences are rounding, as when atomics or threads add in another order.",
-    )
-
-
-def _unrepeatable(case: Case) -> tuple[str, str]:
-    return (
-        "the same inputs give other results",
-        (
-            f"{_replayed(case)} The differences were not shown to be rounding, so this may be a real race; or"
-            " the test has a generator of its own, which `--seed-env` can seed."
-        ),
-    )
-
-
 def _per_process(case: Case) -> tuple[str, str]:
     return (
         "differs from process to process",
@@ -176,14 +151,13 @@ def _stable(case: Case) -> tuple[str, str]:
 WORDS: dict[str, Callable[[Case], tuple[str, str]]] = {
     "fma": partial(_switch, "fma"),
     "tf32": partial(_switch, "tf32"),
+    **{words.__name__: words for words in (races.race, races.reordered, races.unrepeatable)},
     **{
         words.__name__[1:]: words
         for words in (
             _device,
             _unwritten,
             _carried,
-            _reordered,
-            _unrepeatable,
             _per_process,
             _polluted,
             _dependent,

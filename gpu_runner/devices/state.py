@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from gpu_runner.devices.inventory import Gpus, describe, describe_fault, host_gpus
 from gpu_runner.devices.probing import has_driver
-from gpu_runner.devices.replay import find_sanitizer
+from gpu_runner.devices.sanitizer import find_sanitizer
 
 
 @dataclass(frozen=True)

@@ -34,7 +34,7 @@ class Instruments:
         self.executed: dict[str, list[str]] = {}
         self.scoped: dict[tuple[Site, str | None], Check] = {}
         self._sources = Sources({})
-        self._places = {"root": str(project.root), "base": str(project.base)}
+        self.places = {"root": str(project.root), "base": str(project.base)}
 
     def sources(self, *checks: Check) -> Sources:
         """The project's files that these checks pass through."""
@@ -64,7 +64,7 @@ class Instruments:
                 self.executed[file] = sorted({*self.executed.get(file, ()), *names})
 
         if self.lab.subject.command is None:
-            self.lab.probe("discover", self._places, seeds, 0.1, on_trial=note)
+            self.lab.probe("discover", self.places, seeds, 0.1, on_trial=note)
 
     def observe(
         self,
@@ -83,7 +83,7 @@ class Instruments:
         overlay = dict(subject.overlay)
         if subject.command is not None:
             return seen
-        options = {**self._places, "executed": self.executed, "overlay": overlay, "mode": mode, "plan": plan}
+        options = {**self.places, "executed": self.executed, "overlay": overlay, "mode": mode, "plan": plan}
         position = 0
 
         def note(trial: Trial) -> None:

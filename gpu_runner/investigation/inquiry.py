@@ -13,6 +13,7 @@ from gpu_runner.experiments import (
     float64,
     inputs,
     nudge,
+    race,
     samples,
     step,
     surroundings,
@@ -28,6 +29,7 @@ _ON_FAULTS = {
     "inputs": inputs.run,
     "step": step.run,
     "samples": samples.run,
+    "race": race.run,
 }
 
 

@@ -6,7 +6,7 @@ from analyzers.causes.rules import judge
 from analyzers.investigations import Count
 from tests.support.evidence import EPS, check
 
-EVERY_EXPERIMENT = ["nudge", "float64", "cancellation", "accumulation", "inputs", "step", "samples"]
+EVERY_EXPERIMENT = ["nudge", "float64", "cancellation", "accumulation", "inputs", "step", "samples", "race"]
 SHIFT = 4096 * EPS
 
 

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from gpu_runner.devices.inventory import Gpus, host_gpus
-from gpu_runner.devices.replay import faulting_seed, find_sanitizer, replay_fault
+from gpu_runner.devices.replay import faulting_seed, replay_fault
 from gpu_runner.devices.run import rerun
+from gpu_runner.devices.sanitizer import find_sanitizer
 from gpu_runner.devices.switches import Switch, switched
 from gpu_runner.protocol import Finish
 from gpu_runner.trials.subject import Subject

@@ -7,7 +7,7 @@ from gpu_runner.devices import crowding
 from gpu_runner.devices.crowding import Crowding, Stopwatch
 from gpu_runner.devices.inventory import Gpus, SickDevice
 from gpu_runner.devices.probing import Health
-from gpu_runner.devices.replay import read_sanitizer_log, with_replay
+from gpu_runner.devices.replay import with_replay
 from gpu_runner.devices.run import rerun
 from gpu_runner.devices.watch import used_gpu
 from tests.support.gpus import device
@@ -163,25 +163,6 @@ def test_a_pace_leaves_out_start_up_and_the_trial_in_hand():
     stopwatch.see(2, 50)
 
     assert stopwatch.pace == 1 / 20
-
-
-@pytest.mark.parametrize(
-    ("lines", "words"),
-    [
-        (
-            [
-                "COMPUTE-SANITIZER",
-                "Invalid __global__ read of size 8 bytes",
-                "    at gather+0x90 in ops.cu:7",
-            ],
-            "reports: Invalid __global__ read of size 8 bytes at gather+0x90 in ops.cu:7",
-        ),
-        (["COMPUTE-SANITIZER", "ERROR SUMMARY: 0 errors"], "found no bad memory access"),
-        (["COMPUTE-SANITIZER"], "gave no report"),
-    ],
-)
-def test_the_sanitizers_first_report_is_quoted_and_silence_is_not_a_clean_bill(lines, words):
-    assert read_sanitizer_log("".join(f"========= {line}\n" for line in lines)) == words
 
 
 def test_a_fault_that_the_synchronise_finds_is_reported_over_a_failed_assert(tmp_path):

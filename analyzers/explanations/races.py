@@ -1,0 +1,118 @@
+"""Words for results that vary from run to run on one seed."""
+
+from collections.abc import Iterator
+
+from analyzers.causes.cases import Case
+from analyzers.causes.evidence import Hazard, Repeats, Sanitized
+from analyzers.causes.races import stands_out
+from analyzers.causes.signals import is_main_cause, share_of
+from analyzers.explanations.figures import code, place, rough
+from analyzers.investigations import Experiment
+
+_SOURCES = {
+    "clock": "It reads the clock at {}",
+    "entropy": "It takes the system's random numbers at {}",
+    "draws": "Another thread draws random numbers at {}",
+}
+_CLEAN = {
+    "memcheck": "no bad memory access",
+    "racecheck": "no race in shared memory, which is all that it checks",
+    "initcheck": "no read of unwritten memory",
+}
+
+
+def race(case: Case) -> tuple[str, str]:
+    found = case.evidence.concurrency
+    assert found
+    words = _replayed(case)
+    if repeats := next((one.study.repeats for one in case.inputs if stands_out(one)), None):
+        words += (
+            f" A failing run is off by {rough(repeats.difference)} from the usual result of the same input,"
+            " which no order of additions explains."
+        )
+    if hazard := next((hazard for one in found.sanitized for hazard in one.hazards), None):
+        words += f" compute-sanitizer reports: {_say_hazard(hazard)}."
+    if found.blocking and is_main_cause(found.blocking):
+        return "a missing synchronisation", (
+            f"{words} With {code(found.blocking.flags[0])}, {found.blocking.after.failures:,} trials fail in"
+            f" place of {found.blocking.before.failures:,}. Look for a result that another stream, or the"
+            " host, uses without waiting for it."
+        )
+    advice = "threads that share a value without a lock, or a result that is read before its thread ends"
+    if case.evidence.on_gpu:
+        advice = "a missing barrier, or a shared value that is updated without an atomic"
+    return "a race", f"{words} Look for {advice}."
+
+
+def reordered(case: Case) -> tuple[str, str]:
+    return (
+        "rounding varies from run to run",
+        f"{_replayed(case)} The differences are rounding, as when atomics or threads add in another order.",
+    )
+
+
+def unrepeatable(case: Case) -> tuple[str, str]:
+    found = case.evidence.concurrency
+    if found and found.source:
+        what, file, line = found.source
+        words = f"{_SOURCES[what].format(place((file, line)))}, which no seed governs."
+    elif any(stands_out(one) is False and one.study.repeats for one in case.inputs):
+        words = (
+            "Passing runs, or slightly moved inputs, change the result nearly as much. So the computation may"
+            " amplify the order of its additions, or draw from a generator that `--seed-env` can seed. A race"
+            " is not ruled out."
+        )
+    else:
+        words = (
+            "The differences were not shown to be rounding, so this may be a real race; or the test has a"
+            " generator of its own, which `--seed-env` can seed."
+        )
+    return "the same inputs give other results", f"{_replayed(case)} {words}"
+
+
+def describe_race(case: Case) -> Iterator[Experiment]:
+    if repeats := next((one.study.repeats for one in case.inputs if one.study.repeats), None):
+        changed = "ran one failing input again, as it is and shifted by far more than rounding"
+        yield Experiment("race", changed, _say_repeats(repeats), after=repeats.count)
+    found = case.evidence.concurrency
+    if found and (blocking := found.blocking):
+        changed = "made each launch wait for its kernel, on fresh seeds"
+        if blocking.obstacle:
+            yield Experiment("launch_blocking", changed, f"Not controlled: {blocking.obstacle}.")
+        else:
+            finding = "Most failures go." if is_main_cause(blocking) else "That was not shown to help."
+            counts = blocking.before, blocking.after
+            yield Experiment("launch_blocking", changed, finding, *counts, share_of(blocking))
+    yield from map(describe_sanitized, found.sanitized if found else ())
+
+
+def describe_sanitized(sanitized: Sanitized) -> Experiment:
+    if sanitized.obstacle:
+        finding = f"compute-sanitizer checked nothing: {sanitized.obstacle}."
+    elif sanitized.hazards:
+        finding = f"compute-sanitizer reports: {'; '.join(map(_say_hazard, sanitized.hazards[:2]))}."
+    else:
+        finding = f"compute-sanitizer found {_CLEAN[sanitized.tool]}."
+    return Experiment("compute_sanitizer", f"ran a failing seed under {sanitized.tool}", finding)
+
+
+def _say_hazard(hazard: Hazard) -> str:
+    at = f" at {' and '.join(map(place, hazard.lines))}" if hazard.lines else ""
+    return f"{hazard.what} in {code(hazard.kernel)}{at}"
+
+
+def _say_repeats(repeats: Repeats) -> str:
+    shifted = "" if repeats.shifted is None else f", and shifted inputs by {rough(repeats.shifted)}"
+    return (
+        f"The failing run differs from the usual result by {rough(repeats.difference)}. Passing runs"
+        f" differ by {rough(repeats.scatter)} at most{shifted}."
+    )
+
+
+def _replayed(case: Case) -> str:
+    replay = case.evidence.replay
+    assert replay
+    return (
+        f"Run again, failing seeds failed {replay.failures} of {replay.trials} times, so the inputs do not"
+        " decide it."
+    )
