@@ -8,6 +8,8 @@ TAIL = 0.025
 GAPS_TO_SHOW_FIX = 10
 # One failure says little of the old gap, so the clean run must also be this unlikely by luck.
 LUCKY_FIX = 0.05
+# No prediction is worth stating beyond this.
+RAREST = 1e-9
 
 
 def interval(failures: int, trials: int) -> tuple[float, float]:
@@ -63,6 +65,19 @@ def format_interval(failures: int, trials: int) -> str:
         decimals += 1
         ends = [f"{100 * end:.{decimals}f}" for end in (low, high)]
     return f"{ends[0]}–{ends[1]}%"
+
+
+def one_in(rate: float) -> str:
+    """For a rate that is known only roughly, as in "1 in 30,000" and "1 in 2 million"."""
+    runs = float(f"{1 / max(rate, RAREST):.{1 if rate > 0.01 else 0}e}")
+    for unit, name in ((1e9, "billion"), (1e6, "million")):
+        if runs >= unit:
+            return f"1 in {'a' if runs == unit else f'{runs / unit:g}'} {name}"
+    return f"1 in {runs:,g}"
+
+
+def how_often(rate: float) -> str:
+    return f"less often than {one_in(RAREST)}" if rate < RAREST else f"about {one_in(rate)}"
 
 
 def _decimals(share: float) -> int:

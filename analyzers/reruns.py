@@ -76,6 +76,8 @@ class RerunResult:
     cached_draws: bool = False
     # In how many trials a process that the test forked failed, whatever the trial's verdict.
     child_failures: int = 0
+    # True where a trial drew from a generator that numflake seeds.
+    drew: bool = False
 
     @property
     def seeds_tried(self) -> int:
@@ -124,6 +126,7 @@ class RerunResult:
             leaks=self.leaks or later.leaks,
             cached_draws=self.cached_draws or later.cached_draws,
             child_failures=self.child_failures + later.child_failures,
+            drew=self.drew or later.drew,
         )
 
 

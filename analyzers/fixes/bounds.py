@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from analyzers.causes.observations import Check, Dtype
 from analyzers.failures.error_size import EPSILON
 from analyzers.fixes.proof import must_catch
+from analyzers.tails import FEWEST_MARGINS, Tail
 
 # A bound is this many times the largest error seen. The probe's `rtol_needed` and `atol_needed` include it.
 HEADROOM = 2.5
 MOST_HEADROOM = 7
 NOISE_HEADROOM = 1.6
+# Within those limits, it is sized to fail this rarely.
+AIMED_RATE = 1e-9
 # A bound has to stay under this part of the error that the proof injects.
 _SEES = 0.92
 _UNSEEN_NEAR_ZERO = 4
@@ -40,9 +43,13 @@ def largest_relative_error(checks: Sequence[Check]) -> float:
     return max(_relative_errors(checks))
 
 
-def headroom(errors: Iterable[float]) -> float:
-    """How far the largest error would grow over a hundred times the seeds."""
-    return min(max(HEADROOM, math.pow(100, min(_tail_power(errors), 1))), MOST_HEADROOM)
+def headroom(errors: Sequence[float], least: float = HEADROOM, largest: float = 0.0) -> float:
+    """How many times the largest error known a bound has to be, to be passed only at the aimed rate."""
+    if len(errors) < FEWEST_MARGINS or not max(errors):
+        return least
+    tail = Tail(errors, capped=0)
+    needed = tail.reach(AIMED_RATE, MOST_HEADROOM**2) * tail.largest / max(largest, tail.largest)
+    return min(max(least, needed), MOST_HEADROOM)
 
 
 def outgrows_any_bound(checks: Sequence[Check]) -> bool:
@@ -57,13 +64,17 @@ def _tail_power(errors: Iterable[float]) -> float:
     return statistics.fmean(math.log(one / ordered[count]) for one in ordered[:count]) if count >= 5 else 0
 
 
-def size_bounds(checks: Sequence[Check], dtype: Dtype, is_noise: bool = False) -> list[NewBound]:
-    """The bounds worth trying, the one that loses least first."""
+def size_bounds(
+    checks: Sequence[Check], dtype: Dtype, is_noise: bool = False, usual: Sequence[Check] = ()
+) -> list[NewBound]:
+    """The bounds worth trying, the one that loses least first. `usual` are from seeds that nobody chose."""
     old, typical = checks[0], statistics.median(check.scale for check in checks)
     errors, margins = _relative_errors(checks), [check.margin or 0.0 for check in checks]
     largest, unit = max(errors), typical or 1.0
     least = NOISE_HEADROOM if is_noise else HEADROOM
-    by_error, by_margin = (least, least) if is_noise else (headroom(errors), headroom(margins))
+    usual = usual or checks
+    by_error = headroom(_relative_errors(usual), least, largest)
+    by_margin = headroom([check.margin or 0.0 for check in usual], least, max(1.0, *margins))
     ceiling = _SEES * must_catch(checks, is_noise)[0] * unit
     widest = math.inf if is_noise or not typical else max(_WIDEST, _MOST_EPSILONS * EPSILON[dtype]) * unit
 

@@ -49,6 +49,16 @@ def noise_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candida
     return iter(first) if first else _distinct([_bounds(sources, fault)])
 
 
+def planned_candidates(
+    sources: Sources,
+    fault: RoundingFault,
+    planner: Callable[[Tracer, RoundingFault, Place], Iterable[Plan]],
+    model: Candidate,
+) -> Iterator[Candidate]:
+    """For a kind of change that is planned elsewhere."""
+    return _distinct([_written(sources, _prepared(sources, fault), planner, model)])
+
+
 def check_places(sources: Sources, fault: RoundingFault) -> Iterator[Place]:
     """The check, and each call that leads to it, for as long as they are in test code."""
     for depth, frame in enumerate(fault.check.site):
@@ -128,7 +138,7 @@ def _bounds(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
     if check.api == "between":
         yield from _written(sources, fault, wider_ranges, model)
         return
-    bounds = size_bounds(fault.measured, fault.dtype, fault.is_noise)
+    bounds = size_bounds(fault.measured, fault.dtype, fault.is_noise, fault.usual)
 
     def widenings(tracer: Tracer, fault: RoundingFault, place: Place) -> Iterator[Plan]:
         for index, bound in enumerate(bounds):

@@ -27,6 +27,8 @@ class RoundingFault:
     line_length: int | None = None
     # For a one-sided check, the value that errors are measured from.
     centre: float | None = None
+    # Those of `measured` that are from consecutive seeds, and so show the errors' tail.
+    usual: Sequence[Check] = ()
 
     @property
     def is_noise(self) -> bool:

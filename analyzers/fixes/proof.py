@@ -5,10 +5,11 @@ import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from analyzers.audits import RISKY_RATE, Prediction
 from analyzers.causes.observations import Check
 from analyzers.failures.labels import format_number
 from analyzers.investigations import Count
-from analyzers.rates import format_rate, trials_to_show_fix
+from analyzers.rates import chance_of_red, format_percent, format_rate, how_often, trials_to_show_fix
 
 WANTED_TRIALS = 10_000
 FEWEST_TRIALS = 30
@@ -82,6 +83,8 @@ class Proof:
     pinned: Count | None = None
     fresh: Count | None = None
     neighbours: Neighbours | None = None
+    # From the patched test's margins, where failures are too rare to count.
+    predicted: Prediction | None = None
 
     @property
     def breaks_a_neighbour(self) -> bool:
@@ -95,6 +98,9 @@ class Proof:
     @property
     def holds(self) -> bool:
         enough = self.fresh is not None and self.fresh.trials >= trials_needed(self.before)
+        if not self.before.failures:
+            # No count can show that a failure which was never seen is gone.
+            enough &= self.predicted is not None and self.predicted.rate <= RISKY_RATE
         were_tried = all(count.trials for count in (self.failing_seeds, self.pinned) if count)
         is_cleared = not (self.neighbours and self.neighbours.in_doubt)
         return were_tried and is_cleared and enough and self.sight.sees and not self.refuted
@@ -103,19 +109,34 @@ class Proof:
         old = self.failing_seeds
         if not old.trials:
             return ("It could not be tried.",)
-        lines = [f"Seeds that failed and now pass: {old.trials - old.failures:,} of {old.trials:,}."]
+        which = "failed and now pass" if self.before.failures else "came closest to the old bound and pass"
+        lines = [f"Seeds that {which}: {old.trials - old.failures:,} of {old.trials:,}."]
         if self.pinned and self.pinned.failures:
             return (*lines, "The test fails on its pinned seed.")
         fresh, needed = self.fresh or Count(0, 0), trials_needed(self.before)
         if fresh.trials:
             lines.append(f"Fresh seeds that fail: {format_rate(fresh.failures, fresh.trials)}.")
         if not self.refuted and fresh.trials < needed:
-            lines.append(f"At the old rate it takes {needed:,} clean trials to show a fix; raise `--budget`.")
+            lines.append(self._shortfall(fresh.trials, needed))
+        if self.predicted and not self.refuted:
+            lines.append(
+                f"Predicted from the new margins, and not counted: it fails {how_often(self.predicted.rate)}."
+            )
         return (*lines, str(self.sight), *([str(self.neighbours)] if self.neighbours else []))
+
+    def _shortfall(self, clean: int, needed: int) -> str:
+        if not self.before.failures:
+            return f"It takes {needed:,} clean trials; raise `--budget`."
+        luck = 1 - chance_of_red(self.before.failures / self.before.trials, clean)
+        return (
+            f"At the old rate it takes {needed:,} clean trials to show a fix; raise `--budget`."
+            + f" Without the patch, a run of {clean:,} is clean {format_percent(luck)} of the time."
+            * (luck > 0.001 and clean > 0)
+        )
 
 
 def trials_needed(before: Count) -> int:
-    return max(FEWEST_TRIALS, trials_to_show_fix(max(before.failures, 1), before.trials))
+    return max(FEWEST_TRIALS, trials_to_show_fix(before.failures, before.trials) if before.failures else 0)
 
 
 def must_catch(checks: Sequence[Check], is_noise: bool, centre: float | None = None) -> tuple[float, bool]:

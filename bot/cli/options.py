@@ -1,7 +1,9 @@
 """What the commands that run tests have in common: options, and the way to stop."""
 
+import os
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -9,6 +11,9 @@ import click
 from analyzers.errors import InputError
 from gpu_runner.lifetime import on_stop_signals
 from gpu_runner.trials.subject import MAX_SEED
+
+MAX_JOBS = 256
+A_WEEK = 7 * 24 * 3600
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -19,6 +24,21 @@ first_seed_option = click.option(
     "--seed", type=click.IntRange(0, MAX_SEED), default=0, metavar="S", help="The first seed.  [default: 0]"
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+html_option = click.option(
+    "--html",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
+    help="Also write the evidence as one page, with charts.",
+)
+apply_option = click.option("--apply", is_flag=True, help="Write each proven patch to your files.")
+jobs_option = click.option(
+    "--jobs",
+    "-j",
+    type=click.IntRange(1, MAX_JOBS),
+    default=1,
+    metavar="J",
+    help="Worker processes.  [default: 1]",
+)
 
 
 def seed_options(command: Command) -> Command:
@@ -29,6 +49,27 @@ def seed_options(command: Command) -> Command:
         "--seed-hook", metavar="MODULE:FUNCTION", help="Call this function with each trial's seed."
     )
     return variables(hook(command))
+
+
+def check_outputs(as_json: bool, markdown: bool, html: Path | None) -> None:
+    """Asked before minutes of work, and without emptying an earlier page."""
+    if as_json and markdown:
+        raise click.UsageError("Give either --json or --markdown.")
+    if html and not _can_write(html):
+        raise InputError(f"Cannot write {html}: give --html a file in a folder that exists and is writable.")
+
+
+def _can_write(path: Path) -> bool:
+    if os.path.exists(path):
+        return not os.path.isdir(path) and os.access(path, os.W_OK)
+    return os.path.isdir(path.parent) and os.access(path.parent, os.W_OK)
+
+
+def write_page(path: Path, page: str) -> None:
+    try:
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"Cannot write {path} ({error.strerror}): give --html another file.") from error
 
 
 def stop_on_signals() -> threading.Event:

@@ -38,22 +38,22 @@ def as_json(result: Investigation) -> dict[str, Any]:
 
 def show(result: Investigation) -> None:
     out.print(plain(result.test, "bold"), soft_wrap=True)
-    _say(
+    say(
         f"Cause: {result.cause} ({result.headline.removeprefix('real bug: ')})",
         _CAUSE_STYLES.get(result.cause, "bold yellow"),
     )
-    _say(result.explanation)
+    say(result.explanation)
     if not result.rerun.trials:
         return
     _show_rates(result)
     for fault in result.faults[1:]:
         where = f" at {fault.check}" * bool(fault.check)
-        _say(f"\nAlso{where}: {fault.cause} ({fault.headline.removeprefix('real bug: ')})", "bold")
-        _say(f"It fails so in {_count(fault.count)} trials. {fault.explanation}")
+        say(f"\nAlso{where}: {fault.cause} ({fault.headline.removeprefix('real bug: ')})", "bold")
+        say(f"It fails so in {_count(fault.count)} trials. {fault.explanation}")
     if result.fix:
         _show_fix(result.fix)
     if result.experiments:
-        _say("\nEvidence", "bold")
+        say("\nEvidence", "bold")
     for experiment in result.experiments:
         _show_experiment(experiment)
     # An exact check has no margins, and with FMA the size in ULP is the point.
@@ -62,7 +62,7 @@ def show(result: Investigation) -> None:
         _show_histogram(histogram)
 
 
-def _say(text: str, style: str = "", indent: int = 0) -> None:
+def say(text: str, style: str = "", indent: int = 0) -> None:
     for line in plain(text, style).wrap(out, min(out.width, WIDEST) - indent):
         line.rstrip()
         out.print(plain(" " * indent) + line, soft_wrap=True)
@@ -79,32 +79,36 @@ def _show_rates(result: Investigation) -> None:
         line = f"{'Fails' if written.failures else 'Passes'} on its pinned inputs"
     if unpinned:
         line += f"; with the pin lifted, fails {format_rate(unpinned.failures, unpinned.trials)}"
-    _say(f"\n{line}.")
+    say(f"\n{line}.")
     failing = unpinned if unpinned and unpinned.failures and result.cause is not Cause.STABLE else written
     if failing.failing_seeds:
         more = ", …" * (failing.failures > SEEDS_SHOWN)
-        _say(f"Failing seeds: {', '.join(map(str, failing.failing_seeds[:SEEDS_SHOWN]))}{more}")
+        say(f"Failing seeds: {', '.join(map(str, failing.failing_seeds[:SEEDS_SHOWN]))}{more}")
         out.print(plain(f"Replay: {replay_command(failing, failing.failing_seeds[0])}"), soft_wrap=True)
 
 
 def _show_fix(fix: Fix) -> None:
-    _say(f"\nFix: {fix.title}, proven" if fix.proven else f"\nHint, not proven: {fix.title}", "bold")
-    _say(fix.advice)
+    say(f"\nFix: {fix.title}, proven" if fix.proven else f"\nHint, not proven: {fix.title}", "bold")
+    say(fix.advice)
     if fix.patch:
-        _say("")
-        for line in fix.patch.removesuffix("\n").split("\n"):
-            out.print(plain(line, _DIFF_STYLES.get(line[:1], "")), soft_wrap=True)
+        say("")
+        show_patch(fix.patch)
     if fix.proof:
-        _say("\nProof" if fix.proven else "\nTried so far", "bold")
+        say("\nProof" if fix.proven else "\nTried so far", "bold")
     for sentence in fix.proof:
-        _say(sentence, indent=2)
+        say(sentence, indent=2)
+
+
+def show_patch(patch: str) -> None:
+    for line in patch.removesuffix("\n").split("\n"):
+        out.print(plain(line, _DIFF_STYLES.get(line[:1], "")), soft_wrap=True)
 
 
 def _show_experiment(experiment: Experiment) -> None:
     counts = ""
     if experiment.before and experiment.after:
         counts = f": failures {_count(experiment.before)} → {_count(experiment.after)}"
-    _say(f"{experiment.changed[:1].upper()}{experiment.changed[1:]}{counts}. {experiment.finding}", indent=2)
+    say(f"{experiment.changed[:1].upper()}{experiment.changed[1:]}{counts}. {experiment.finding}", indent=2)
 
 
 def _count(count: Count) -> str:
@@ -112,11 +116,11 @@ def _count(count: Count) -> str:
 
 
 def _show_histogram(histogram: Histogram) -> None:
-    _say(f"\n{histogram.title}", "bold")
+    say(f"\n{histogram.title}", "bold")
     width, most = max(map(len, histogram.labels)), max(*histogram.counts, 1)
     for index, (label, count) in enumerate(zip(histogram.labels, histogram.counts, strict=True)):
         if index == histogram.first_failing_bin:
-            _say(f"  {'bound':>{width}} {'┄' * BAR_WIDTH}", "dim")
+            say(f"  {'bound':>{width}} {'┄' * BAR_WIDTH}", "dim")
         fails = histogram.first_failing_bin is not None and index >= histogram.first_failing_bin
         bar = "█" * round(BAR_WIDTH * count / most) or "▏" * bool(count)
-        _say(f"  {label:>{width}} {bar} {count:,}", "red" if fails and count else "")
+        say(f"  {label:>{width}} {bar} {count:,}", "red" if fails and count else "")

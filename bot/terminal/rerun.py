@@ -50,8 +50,8 @@ def why_no_trial(result: RerunResult) -> str:
     return "No trial ran: the run was stopped before the first one ended; give it longer."
 
 
-def show(result: RerunResult) -> None:
-    _say(result.test, "bold")
+def show(result: RerunResult, is_first: bool = True) -> None:
+    _say("\n" * (not is_first) + result.test, "bold")
     _say(_headline(result), "bold red" if result.failures else "bold green" if result.trials else "bold")
     if not result.trials:
         return

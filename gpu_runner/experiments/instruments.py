@@ -89,7 +89,7 @@ class Instruments:
         def note(trial: Trial) -> None:
             nonlocal position
             if trial.outcome != "skipped":
-                seen.append(_observed(trial, position))
+                seen.append(observed(trial, position))
             position += 1
 
         result = lab.probe("measure", options, seeds, share, subject=subject, on_trial=note, until=until)
@@ -156,7 +156,7 @@ def _following(study: Study) -> Variant:
     return {"forgive": "all", "focus": {**focus, "difference": check.difference}}
 
 
-def _observed(trial: Trial, position: int) -> Observation:
+def observed(trial: Trial, position: int) -> Observation:
     diagnosis, data = trial.diagnosis, trial.probes.get("measure")
     verdict: dict[str, Any] = {"seed": trial.seed, "failed": bool(diagnosis), "position": position}
     if diagnosis:

@@ -18,6 +18,8 @@ MAX_MODULES = 2000
 # Read now: the first call to sysconfig imports a module, so inside an import hook it would call itself.
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib") + os.sep
 _HARNESS = os.path.dirname(__file__) + os.sep
+# The modules of other tests, where many were collected together.
+BYSTANDERS: set[ModuleType] = set()
 
 
 def is_installed(file: str) -> bool:
@@ -40,6 +42,7 @@ def project_modules(also: Collection[ModuleType] = ()) -> list[ModuleType]:
         )
 
     modules = [module for module in list(sys.modules.values()) if type(module) is ModuleType]
+    modules = [module for module in modules if module not in BYSTANDERS]
     return list(dict.fromkeys(module for module in modules if module in also or is_own(file_of(module))))
 
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import os
 from typing import Any
 
 import pytest
 
+from . import heap
 from .channel import Channel, clip
+from .collection import Collection
 from .overlay import Overlay
 from .preloading import Preloader
-from .probes import Probe, create_probes
+from .probes import Probe, create_probes, prepare_probes
 from .running.reimport import Reimporter
 from .running.trials import Trials
 from .seeding.at_import import can_reach_drawn_data
@@ -30,7 +31,9 @@ class Runs:
         overlay: Overlay,
         early_probes: dict[str, Probe],
         import_draws: list[Draw],
+        collection: Collection | None = None,
     ) -> None:
+        self.collection = collection
         self.item = item
         self.earlier = earlier
         self.seeder = seeder
@@ -40,12 +43,26 @@ class Runs:
         seeder.end_watch()
         self.rewind = seeder.checkpoint()
         self.import_draws = import_draws if import_draws and can_reach_drawn_data(item) else []
-        # Nothing imported so far is garbage, and a full collection would walk all of it again and again.
-        gc.freeze()
+        heap.freeze()
+
+    def turn_to(self, plan: dict[str, Any]) -> None:
+        """Before a fork, so that what tests have in common is worked out once."""
+        item = self.collection.items.get(plan["targets"][-1]) if self.collection and plan["targets"] else None
+        if self.collection and item:
+            self.item, self.import_draws = item, self.collection.turn_to(item)
+            self.preloader = Preloader(
+                self.overlay.scratch, getattr(getattr(item, "module", None), "__name__", "")
+            )
+            prepare_probes(plan["probes"], item)
 
     def run(self, plan: dict[str, Any], channel: Channel) -> bool:
         """Returns whether the process is fit for another run."""
         self.rewind()
+        if self.collection:
+            if plan["targets"][-1] not in self.collection.items:
+                channel.send("refused", reason="no_such_test")
+                return True
+            self.collection.set_generators(self.item)
         self.seeder.unpin = plan["unpin"]
         with contextlib.ExitStack() as undo:
             item = self._overlaid(plan["overlay"], undo)

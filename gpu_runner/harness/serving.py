@@ -29,7 +29,13 @@ def serve(plan: dict[str, Any], channel: Channel, runs: Runs) -> None:
         runs.preloader.load()
         # JAX keeps what it has compiled, which is most of a short run's time.
         forks = forks and "jax" not in sys.modules and can_fork()
-        if forks:
+        runs.turn_to(plan)
+        if plan["task"] == "list":
+            # The list has been sent, and the process is still one in which no trial has run.
+            control.sendall(REPLY.pack(FORKS, 0))
+            status = 0
+            channel.close()
+        elif forks:
             status = _run_in_fork(control, plan, channel, runs)
         elif runs.run(plan, channel):
             status = 0

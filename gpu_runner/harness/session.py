@@ -10,6 +10,7 @@ import pytest
 
 from . import rivals
 from .channel import Channel, clip
+from .collection import Collection, name_of
 from .imports import when_imported
 from .overlay import Overlay
 from .preloading import Preloader
@@ -31,7 +32,8 @@ def run_pytest(plan: dict[str, Any], arguments: list[str], channel: Channel, ove
     rivals.spare_from_rewriting()
     when_imported("hypothesis", rivals.forget_examples)
     takeover = Takeover(plan, channel, seeder, overlay, probes)
-    return pytest.main(arguments, plugins=[rivals, takeover, *probes.values()])
+    shared = [takeover.collection] if takeover.collection else []
+    return pytest.main(arguments, plugins=[rivals, takeover, *probes.values(), *shared])
 
 
 class Takeover:
@@ -48,8 +50,11 @@ class Takeover:
         self.seeder = seeder
         self.overlay = overlay
         self.probes = probes
+        # Set where each run names one of the tests that `collect` finds.
+        self.collection = Collection(seeder) if "collect" in plan else None
         self.errors: list[str] = []
         self.skips: list[str] = []
+        self.uncollected: list[tuple[str, str]] = []
         self.deselected = False
         # What conftests and test modules drew as they loaded. In between, plugins draw for their own ends.
         self.import_draws: list[Draw] = []
@@ -73,6 +78,7 @@ class Takeover:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
             self.errors.append(report.longreprtext)
+            self.uncollected.append((report.nodeid, report.longreprtext))
         elif report.skipped and isinstance(report.longrepr, tuple):
             self.skips.append(f"{report.nodeid}: {report.longrepr[2]}")
 
@@ -81,9 +87,9 @@ class Takeover:
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, None]:
-        if self.plan["targets"]:
+        if targets := self.plan.get("collect", self.plan["targets"]):
             # Paths in the project's own options would collect its other tests too.
-            session.config.args[:] = self.plan["targets"]
+            session.config.args[:] = targets
         self.seeder.take_draws()
         outcome = yield
         # A name that matches nothing ends the session here, so this is the last chance to say why.
@@ -95,16 +101,30 @@ class Takeover:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        if self.plan["task"] == "list":
-            self._list(session)
+        if session.config.stash[rivals.FIXED_SEED]:
+            self.seeder.pin_globals(("random", "numpy"), "--randomly-seed")
+        if self.collection and session.items:
+            self._serve_all(session, self.collection)
+        elif self.plan["task"] == "list":
+            self._list({name_of(item): item for item in session.items})
         elif self.errors:
             self.channel.send("refused", reason="cannot_collect", detail=clip(self.errors[0]))
         else:
             self._run(session)
         return True
 
-    def _list(self, session: pytest.Session) -> None:
-        tests = [{"node_id": item.nodeid, "address": _address(item)} for item in session.items]
+    def _serve_all(self, session: pytest.Session, collection: Collection) -> None:
+        collection.finish(session.items, self.import_draws)
+        if self.plan["task"] == "list":
+            for node_id, text in self.uncollected[:TESTS_PER_MESSAGE]:
+                self.channel.send("uncollected", node_id=node_id[:500], detail=clip(text))
+            self._list(collection.items)
+        serve(
+            self.plan, self.channel, Runs(session.items[0], [], self.seeder, self.overlay, {}, [], collection)
+        )
+
+    def _list(self, items: dict[str, pytest.Item]) -> None:
+        tests = [{"node_id": item.nodeid, "address": address} for address, item in items.items()]
         for start in range(0, len(tests), TESTS_PER_MESSAGE):
             self.channel.send("listed", tests=tests[start : start + TESTS_PER_MESSAGE])
         if self.errors:
@@ -116,8 +136,6 @@ class Takeover:
     def _run(self, session: pytest.Session) -> None:
         *earlier, test = self.plan["targets"]
         matches = _named(session.items, test) if earlier else session.items
-        if session.config.stash[rivals.FIXED_SEED]:
-            self.seeder.pin_globals(("random", "numpy"), "--randomly-seed")
         if len(matches) == 1:
             [item] = matches
             first = [other for name in earlier for other in _named(session.items, name) if other is not item]
@@ -127,7 +145,7 @@ class Takeover:
             else:
                 runs.run(self.plan, self.channel)
         elif matches:
-            names = ", ".join(_address(item) for item in matches[:NAMES_SHOWN])
+            names = ", ".join(name_of(item) for item in matches[:NAMES_SHOWN])
             more = f" and {len(matches) - NAMES_SHOWN} more" if len(matches) > NAMES_SHOWN else ""
             self.channel.send("refused", reason="ambiguous", detail=clip(names + more))
         elif self.skips:
@@ -137,14 +155,6 @@ class Takeover:
             trials.serve_skips(self.skips[0].partition(": ")[2])
         else:
             self.channel.send("refused", reason="deselected" if self.deselected else "no_such_test")
-
-
-def _address(item: pytest.Item) -> str:
-    """A node id that works from the current folder; pytest's own start at its root folder."""
-    path = os.path.relpath(item.path)
-    if path.startswith(os.pardir):
-        path = str(item.path)
-    return f"{path}::{item.nodeid.partition('::')[2]}"
 
 
 def _named(items: list[pytest.Item], target: str) -> list[pytest.Item]:

@@ -37,7 +37,8 @@ def main(plan_file: str) -> None:
     from .suite import run_suite
 
     overlay = Overlay(plan.get("first_overlay", plan["overlay"]), plan["scratch"])
-    arguments = [*plan["targets"], *plan["pytest_args"], f"--basetemp={os.path.join(plan['scratch'], 'tmp')}"]
+    targets = plan.get("collect", plan["targets"])
+    arguments = [*targets, *plan["pytest_args"], f"--basetemp={os.path.join(plan['scratch'], 'tmp')}"]
     status = run_pytest(plan, arguments, channel, overlay) if channel else run_suite(plan, arguments)
     # A thread that a test left running must not hold the exit up, and freeing every module is wasted time.
     atexit._run_exitfuncs()

@@ -3,6 +3,7 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 from analyzers.causes.evidence import Evidence
@@ -41,14 +42,15 @@ def investigate(
     stop: threading.Event | None = None,
     on_stage: Callable[[str], None] | None = None,
     on_evidence: Callable[[Evidence], None] | None = None,
+    session: Session | None = None,
 ) -> Investigation:
     """The working files are never changed. Where no trial ran, the result's `rerun` says why.
 
     `earlier` is a rerun of the same code, whose failing seeds are then studied. `root` is the project's
     folder: `subject.cwd` or one above it. `build` is a shell command that compiles the project from `root`;
-    its time is outside the budget.
+    its time is outside the budget. A `session` is one that has turned to the subject, and it stays open.
     """
-    with Session(subject) as session:
+    with nullcontext(session) if session else Session(subject) as session:
         lab = Lab(session, budget, first_seed, stop, on_stage)
         rates = measure_rates(lab, earlier, ci_seed)
         evidence, studied = rates.evidence, rates.studied

@@ -258,6 +258,7 @@ class Mender:
                 else workdir.line_length(self.instruments.project.root)
             ),
             centre=centre,
+            usual=self.margins.sampled(check),
         )
 
     def _fix(self, parts: Sequence[Part], patch: str, proven: bool, proof: tuple[str, ...]) -> Fix:

@@ -22,6 +22,7 @@ from gpu_runner.experiments.instruments import Variant
 from gpu_runner.experiments.lab import count_of
 from gpu_runner.experiments.margins import Margins
 from gpu_runner.investigation.neighbours import try_neighbours
+from gpu_runner.investigation.predicting import predict_under
 
 INJECTED_SEEDS = 5
 OLD_SEEDS = 100
@@ -36,10 +37,13 @@ class Prover:
         self.instruments = margins.instruments
         self.lab = margins.lab
 
-    def sight(self, fault: RoundingFault, moved: Check, texts: Texts, keeps_bound: bool) -> Sight:
+    def sight(
+        self, fault: RoundingFault, moved: Check, texts: Texts, keeps_bound: bool, top: float | None = None
+    ) -> Sight:
         """Which errors the check catches where it stands in the patched test."""
         self.lab.stage("injecting errors")
-        top, is_relative = must_catch(fault.measured, fault.cause is Cause.SAMPLING, fault.centre)
+        usual, is_relative = must_catch(fault.measured, fault.cause is Cause.SAMPLING, fault.centre)
+        top = top or usual
         top = min(top, kept_sight(fault.measured)) if keeps_bound else top
         sizes = ladder(top) if self._is_quick else ladder(top)[:3]
         return Sight(top, is_relative, self._caught(fault, moved, sizes, is_relative, texts))
@@ -94,6 +98,8 @@ class Prover:
         wanted = needed if self.margins.studied.pinned else max(WANTED_TRIALS, needed)
         fresh = lab.run(lab.fresh_seeds(wanted), 0.85, subject=patched, until=is_decided)
         proof = replace(proof, fresh=count_of(fresh))
+        if not proof.refuted and fresh.trials < needed and evidence.studied.failures:
+            proof = replace(proof, predicted=predict_under(self.instruments, texts))
         if not proof.refuted:
             proof = replace(proof, neighbours=try_neighbours(self.instruments, original, texts))
         return proof, fresh.failing_seeds[:FAILURES_TO_STUDY]

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from analyzers.errors import InputError
 from analyzers.reports.read import triage_paths
 from analyzers.triage import CaseName, Triage
-from gpu_runner.trials.locate import locate, locate_all
+from gpu_runner.trials.locate import is_node_id, locate_all, tests_in
 from gpu_runner.trials.subject import Subject
 
 
@@ -32,10 +33,7 @@ def resolve_targets(subject: Subject, names: Sequence[str]) -> Targets:
     reports = [name for name in names if _is_report(name)]
     found = _from_reports(subject, reports) if reports else Targets()
     for name in (name for name in names if name not in reports):
-        is_node_id = "::" in name and (
-            name.partition("::")[0].endswith(".py") or "--pyargs" in subject.pytest_args
-        )
-        found.targets.append(Target(name if is_node_id else locate(subject, CaseName("", name))))
+        found.targets += map(Target, [name] if is_node_id(subject, name) else tests_in(subject, [name]))
     found.targets = list({target.test: target for target in found.targets}.values())
     return found
 
@@ -43,6 +41,11 @@ def resolve_targets(subject: Subject, names: Sequence[str]) -> Targets:
 def _is_report(name: str) -> bool:
     if "::" in name or name.endswith(".py"):
         return False
+    if os.path.isdir(name):
+        # A folder of tests may hold data in XML, but a folder of reports holds no tests.
+        return not any(any(Path(name).rglob(pattern)) for pattern in ("test_*.py", "*_test.py")) or any(
+            Path(name).glob("*.xml")
+        )
     return os.path.exists(name) or name.lower().endswith((".xml", ".zip"))
 
 

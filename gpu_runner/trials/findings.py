@@ -49,6 +49,10 @@ class Findings:
         return bool(self._draws()[0] or self._shared_draws())
 
     @property
+    def drew(self) -> bool:
+        return any(self._draws()) or self._project_seeds
+
+    @property
     def unpinned(self) -> bool:
         lifted = self.subject.unpin and any(draw.pin is not None for draw in self._draws()[1])
         return lifted or bool(self._replaced_pins()) or (self.subject.unpin and not self._watched)

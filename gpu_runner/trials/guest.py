@@ -145,7 +145,7 @@ class Guest:
     def start_up_failure(self, log: str, event: str = "it ended without a word") -> CannotCollect:
         return CannotCollect(
             f"pytest cannot collect {self.subject.test or 'the tests'} under {self.subject.python} "
-            f"({_cause(log) or event}); make it run under plain pytest first, or choose another --python.",
+            f"({cause_in(log) or event}); make it run under plain pytest first, or choose another --python.",
             log[-LOG_KEPT:],
         )
 
@@ -156,7 +156,7 @@ def _finite(text: str) -> float:
     return number
 
 
-def _cause(log: str) -> str:
+def cause_in(log: str) -> str:
     """The line of a failed start that says most."""
     for pattern in (
         r"^E   ? ?(\w[\w.]*: .+)",

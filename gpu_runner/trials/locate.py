@@ -3,8 +3,9 @@
 A JUnit classname cannot be turned back into a path, so the tests are collected and their ids mapped forward.
 """
 
+import os
 import re
-import time
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
@@ -12,14 +13,11 @@ from pathlib import Path, PurePosixPath
 from analyzers.errors import InputError
 from analyzers.triage import CaseName
 from analyzers.words import printable
-from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, not_found
-from gpu_runner.trials.guest import START_UP_SECONDS, Garbled, Guest
-from gpu_runner.trials.messages import Listed, ListedTest, Refused, Signal
-from gpu_runner.trials.pool import wait_for_input
-from gpu_runner.trials.process import describe_death, describe_hang
+from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, NoSuchTest, not_found
+from gpu_runner.trials.listing import collect
+from gpu_runner.trials.messages import ListedTest
 from gpu_runner.trials.subject import Subject
 
-MAX_LISTED_CHARACTERS = 200 << 20
 NAMES_SHOWN = 5
 
 
@@ -38,6 +36,36 @@ def locate(subject: Subject, case: CaseName) -> str:
     raise problem or not_found(name)
 
 
+def pytest_targets(subject: Subject, name: str) -> list[str]:
+    """A path or a node id stays as it is. A bare name, such as test_sum, gives each test that has it."""
+    place = name.partition("::")[0]
+    if os.path.exists(subject.cwd / place) or "--pyargs" in subject.pytest_args:
+        return [name]
+    if "::" not in name and not place.partition("[")[0].isidentifier():
+        raise NoSuchTest(
+            f"There is no file or folder {printable(name)[:300]}; give its path from this folder."
+        )
+    [matches], problem = _search(subject, [CaseName("", name)])
+    if not matches:
+        raise problem or not_found(printable(name)[:300])
+    return matches
+
+
+def is_node_id(subject: Subject, name: str) -> bool:
+    """Such a name is nearly always one test, so it is run without a collection of its own."""
+    return "::" in name and (name.partition("::")[0].endswith(".py") or "--pyargs" in subject.pytest_args)
+
+
+def tests_in(subject: Subject, names: Sequence[str], stop: threading.Event | None = None) -> list[str]:
+    """Every test in these files, folders and tests. It takes a collection."""
+    tests, problem, _ = collect(
+        subject, [one for name in names for one in pytest_targets(subject, name)], stop=stop
+    )
+    if not tests or (isinstance(problem, CannotCollect) and "skips the whole" not in str(problem)):
+        raise problem or not_found(printable(" ".join(names))[:300])
+    return [test.address for test in tests]
+
+
 def locate_all(subject: Subject, cases: Sequence[CaseName]) -> list[str | None]:
     """None for each case that does not name exactly one test."""
     if subject.command is not None or not cases:
@@ -47,14 +75,14 @@ def locate_all(subject: Subject, cases: Sequence[CaseName]) -> list[str | None]:
 
 def id_from_rootdir(subject: Subject) -> str:
     """pytest's own id of the test, from which its name in a report is made."""
-    tests, _ = _collect(subject, [subject.test])
+    tests = collect(subject, [subject.test]).tests
     return tests[0].node_id if len(tests) == 1 else subject.test
 
 
 def tests_before(subject: Subject) -> list[str]:
     """The node ids that come before the subject's own in its file."""
     place, _, name = subject.test.partition("::")
-    names = [test.node_id.partition("::")[2] for test in _collect(subject, [place])[0]]
+    names = [test.node_id.partition("::")[2] for test in collect(subject, [place]).tests]
     return [f"{place}::{other}" for other in names[: names.index(name)]] if name in names else []
 
 
@@ -64,7 +92,7 @@ def renamed_by_overlay(subject: Subject) -> str | None:
     if not (subject.overlay and bracket):
         return None
     before, after = (
-        [test.node_id.partition("[")[2] for test in _collect(each, [function])[0]]
+        [test.node_id.partition("[")[2] for test in collect(each, [function]).tests]
         for each in (replace(subject, overlay={}), subject)
     )
     if parameters not in before or parameters in after or len(before) != len(after):
@@ -79,10 +107,10 @@ def _search(subject: Subject, cases: Sequence[CaseName]) -> tuple[list[list[str]
     found: list[list[str]] = [[] for _ in cases]
     problem = None
     if targets:
-        tests, problem = _collect(subject, targets)
+        tests, problem, _ = collect(subject, targets)
         found = [_matches(tests, case) if guess else [] for case, guess in zip(cases, guesses, strict=True)]
     if not all(guesses) or not (all(found) or problem):
-        tests, problem = _collect(subject, [])
+        tests, problem, _ = collect(subject, [])
         found = [matches or _matches(tests, case) for matches, case in zip(found, cases, strict=True)]
         # A module that failed to import is to blame only if it could hold the test.
         if (
@@ -121,37 +149,6 @@ def _is_project_file(folder: Path, file: str) -> bool:
 
 def _concerns(problem: CannotCollect, case: CaseName) -> bool:
     return any(f"{part}.py" in problem.log for part in re.split(r"[./:]", case.full) if part)
-
-
-def _collect(subject: Subject, targets: list[str]) -> tuple[list[ListedTest], InputError | None]:
-    plan = {"task": "list", "targets": targets, "probes": {}}
-    guest = Guest(replace(subject, test=" ".join(targets)), plan, {})
-    limit = subject.timeout + START_UP_SECONDS
-    deadline = time.monotonic() + limit
-    tests: list[ListedTest] = []
-    problem, size = None, 0
-    try:
-        while time.monotonic() < deadline:
-            wait_for_input(guest.descriptors)
-            status = guest.process.status()
-            guest.process.drain()
-            for message in guest.messages():
-                if isinstance(message, Listed):
-                    tests += message.tests
-                    size += sum(100 + len(test.node_id) + len(test.address) for test in message.tests)
-                elif isinstance(message, Refused):
-                    problem = guest.refusal(message)
-                elif isinstance(message, Signal):
-                    return tests, problem
-            if size > MAX_LISTED_CHARACTERS:
-                raise Garbled
-            if status is not None:
-                raise problem or guest.start_up_failure(guest.process.output, describe_death(status))
-        raise guest.start_up_failure("", describe_hang(limit))
-    except Garbled as error:
-        raise guest.start_up_failure("", "its list of tests cannot be read") from error
-    finally:
-        guest.close()
 
 
 def _matches(tests: list[ListedTest], case: CaseName) -> list[str]:

@@ -133,6 +133,12 @@ class Listed(_Message):
     tests: list[ListedTest]
 
 
+class Uncollected(_Message):
+    kind: Literal["uncollected"]
+    node_id: Name
+    detail: Text
+
+
 Message = (
     Signal
     | Refused
@@ -146,5 +152,6 @@ Message = (
     | Loaded
     | ProbeReport
     | Listed
+    | Uncollected
 )
 MESSAGE: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])

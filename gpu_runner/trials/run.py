@@ -46,6 +46,7 @@ def rerun(
     session: Session | None = None,
     fresh: bool = False,
     first_position: int = 0,
+    inventory: bool = True,
 ) -> RerunResult:
     """It leaves no process behind but a session's. Callbacks run in the calling thread.
 
@@ -56,11 +57,18 @@ def rerun(
     in rotation. `fast=False` keeps every trial on the plain path.
     A `session` takes the run, with one worker, if it can; `fresh` asks for a process that has run no trial.
     Probes count positions from `first_position`, for a run that goes on from another.
+    `inventory=False` spares a short run the result's `module_origins`, `versions`, `overlaid` and `leaks`.
     """
     check_request(subject, seeds, budget)
     began = last_progress = time.monotonic()
     ledger, findings = Ledger(seeds, on_trial), Findings(subject)
-    plan = {"task": "run", "targets": [*run_first, subject.test], "probes": dict(probes or {}), "fast": fast}
+    plan: dict[str, Any] = {
+        "task": "run",
+        "targets": [*run_first, subject.test],
+        "probes": dict(probes or {}),
+        "fast": fast,
+    }
+    plan["inventory"] = inventory
     if session and (run_first or not session.covers(subject)):
         session = None
     jobs = 1 if session else jobs
@@ -164,6 +172,7 @@ def _result(ledger: Ledger, findings: Findings, seconds: float) -> RerunResult:
         groups=ledger.groups,
         pinned=findings.pinned,
         has_pins=findings.has_pins,
+        drew=findings.drew,
         overlaid=tuple(sorted(findings.overlaid)),
         seeded_by_date=findings.seeded_by_date,
         retried_by=findings.retried_by,

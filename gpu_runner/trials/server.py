@@ -21,8 +21,11 @@ ENDING_TICK_SECONDS = 0.005
 class Server:
     """To a guest it is the process of the run in hand: that run's end is its status, and `close` ends it."""
 
-    def __init__(self, subject: Subject, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, subject: Subject, env: Mapping[str, str], collects: Sequence[str] | None = None
+    ) -> None:
         self.subject = subject
+        self.collects = collects
         self.env = env
         self._process: HarnessProcess | None = None
         # Whether the latest run was a fork's. Once one has been served in place, no later one is.
@@ -35,6 +38,10 @@ class Server:
         """Whether the next run gets a process in which no trial has run."""
         return self._process is None or self._forks
 
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None and self._process.status() is None
+
     def start(self, subject: Subject, plan: Mapping[str, Any], descriptors: Sequence[int]) -> "Server":
         if self._process and not self._order_run(full_plan(subject, plan), descriptors):
             self.shut_down()
@@ -44,6 +51,8 @@ class Server:
             self._control.setblocking(False)
             self._hung_up = False
             first = {**plan, "control": far_end.fileno(), "first_overlay": dict(self.subject.overlay)}
+            if self.collects is not None:
+                first["collect"] = list(self.collects)
             with far_end, contextlib.ExitStack() as on_error:
                 on_error.callback(self._control.close)
                 self._process = HarnessProcess(subject, first, self.env, descriptors, [far_end.fileno()])
@@ -114,8 +123,11 @@ class Server:
                 self._wait_for(self.status)
         return self._status is not None
 
-    def _wait_for(self, status: Callable[[], int | None]) -> None:
-        deadline = time.monotonic() + ENDING_SECONDS
+    def wait_until_idle(self, deadline: float) -> None:
+        self._wait_for(self.status, deadline)
+
+    def _wait_for(self, status: Callable[[], int | None], deadline: float | None = None) -> None:
+        deadline = deadline or time.monotonic() + ENDING_SECONDS
         while status() is None and time.monotonic() < deadline:
             wait_for_input(self._running.descriptors, ENDING_TICK_SECONDS)
             self.drain()

@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,19 +10,22 @@ import click
 
 from analyzers.errors import InputError
 from bot.cli.options import (
+    A_WEEK,
     PytestCommand,
+    apply_option,
+    check_outputs,
     first_seed_option,
+    html_option,
     json_option,
     python_option,
     seed_options,
     stop_on_signals,
+    write_page,
 )
 from gpu_runner.trials.subject import Subject
 
 if TYPE_CHECKING:
     from analyzers.investigations import Investigation
-
-A_WEEK = 7 * 24 * 3600
 
 
 @click.command(cls=PytestCommand, short_help="Find why a test fails by experiment, and prove a fix.")
@@ -35,19 +37,14 @@ A_WEEK = 7 * 24 * 3600
     metavar="SECONDS",
     help="The most time to spend on each test.  [default: 300]",
 )
-@click.option("--apply", is_flag=True, help="Write each proven patch to your files.")
+@apply_option
 @first_seed_option
 @click.option("--build", metavar="COMMAND", help="Compiles the project, to try a copy without FMA.")
 @seed_options
 @python_option
 @json_option
 @click.option("--markdown", is_flag=True, help="Print the bot's comment, as for a job summary.")
-@click.option(
-    "--html",
-    type=click.Path(readable=False, path_type=Path),
-    metavar="FILE",
-    help="Also write the evidence as one page, with charts.",
-)
+@html_option
 def investigate(
     targets: tuple[str, ...],
     budget: float,
@@ -64,8 +61,9 @@ def investigate(
 ) -> None:
     """Find why a test fails, and offer a fix that has been tested.
 
-    TEST is a pytest node id, or the end of one. REPORT is a JUnit file, a folder or a zip: each test that
-    failed in it is investigated. Your files change only with --apply. Ctrl-C gives the result so far.
+    TEST is a pytest node id or the end of one, or a file, a class or a test without its parameters. REPORT is
+    a JUnit file, a folder or a zip: each test that failed in it is investigated. Your files change only with
+    --apply. Ctrl-C gives the result so far.
 
     \b
     Examples:
@@ -77,15 +75,14 @@ def investigate(
     from bot.terminal.rerun import why_no_trial
     from gpu_runner.investigation import workdir
     from gpu_runner.investigation.investigate import investigate as run
-    from gpu_runner.investigation.targets import resolve_targets
+    from gpu_runner.investigation.targets import Target, resolve_targets
+    from gpu_runner.trials.errors import AmbiguousTest
     from gpu_runner.trials.interpreter import find_python
+    from gpu_runner.trials.locate import tests_in
 
     if math.isnan(budget):
         raise InputError("--budget takes a number of seconds, such as 300.")
-    if as_json and markdown:
-        raise click.UsageError("Give either --json or --markdown.")
-    if html and not _can_write(html):
-        raise InputError(f"Cannot write {html}: give --html a file in a folder that exists and is writable.")
+    check_outputs(as_json, markdown, html)
     cwd = Path.cwd()
     subject = Subject("", cwd, find_python(python), pytest_args, seed_env=seed_env, seed_hook=seed_hook)
     found = resolve_targets(subject, targets)
@@ -93,20 +90,27 @@ def investigate(
         err.print(plain(warning, "yellow"), soft_wrap=True)
     stop = stop_on_signals()
 
-    results = []
-    for target in found.targets:
-        with terminal.progress(target.test) as on_stage:
-            result = run(
-                replace(subject, test=target.test),
-                budget=budget,
-                first_seed=seed,
-                preceded_by=target.preceded_by,
-                ci_seed=target.ci_seed,
-                build=build,
-                root=workdir.project_root(cwd),
-                stop=stop,
-                on_stage=on_stage,
-            )
+    results: list[Investigation] = []
+    while len(results) < len(found.targets):
+        target = found.targets[len(results)]
+        try:
+            with terminal.progress(target.test) as on_stage:
+                result = run(
+                    replace(subject, test=target.test),
+                    budget=budget,
+                    first_seed=seed,
+                    preceded_by=target.preceded_by,
+                    ci_seed=target.ci_seed,
+                    build=build,
+                    root=workdir.project_root(cwd),
+                    stop=stop,
+                    on_stage=on_stage,
+                )
+        except AmbiguousTest:
+            if len(tests := tests_in(subject, [target.test], stop)) < 2:
+                raise
+            found.targets[len(results) : len(results) + 1] = map(Target, tests)
+            continue
         results.append(result := _replayable(result, python))
         if not (as_json or markdown):
             out.print("\n" * (len(results) > 1), end="")
@@ -125,25 +129,11 @@ def investigate(
         comment = render_local(found.triage, list(zip(cases, results, strict=False)), found.warnings)
         click.echo(f"{comment}\n".encode())
     if html:
-        _write_page(html, results)
+        from bot.pages.files import investigations_page
+
+        write_page(html, investigations_page(results))
     if results and not any(result.rerun.trials for result in results):
         raise InputError(why_no_trial(results[0].rerun))
-
-
-def _can_write(path: Path) -> bool:
-    """Asked before minutes of work, and without emptying an earlier page."""
-    if os.path.exists(path):
-        return not os.path.isdir(path) and os.access(path, os.W_OK)
-    return os.path.isdir(path.parent) and os.access(path.parent, os.W_OK)
-
-
-def _write_page(path: Path, results: list["Investigation"]) -> None:
-    from bot.pages.files import investigations_page
-
-    try:
-        path.write_text(investigations_page(results), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"Cannot write {path} ({error.strerror}): give --html another file.") from error
 
 
 def _replayable(result: "Investigation", python: str | None) -> "Investigation":

@@ -2,6 +2,8 @@
 
 import json
 import math
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,19 +15,20 @@ from analyzers.reruns import RerunResult
 from bot.cli.options import (
     PytestCommand,
     first_seed_option,
+    jobs_option,
     json_option,
     python_option,
     seed_options,
     stop_on_signals,
 )
+from gpu_runner.trials.errors import AmbiguousTest
 from gpu_runner.trials.subject import DEFAULT_TIMEOUT, MAX_SEED, Subject
 
-MAX_JOBS = 256
 SECONDS = click.FloatRange(0, math.inf, min_open=True, max_open=True)
 
 
 @click.command(cls=PytestCommand, short_help="Run a test once per seed, and measure how often it fails.")
-@click.argument("test")
+@click.argument("tests", metavar="TEST...", nargs=-1, required=True)
 @click.option(
     "-n",
     "count",
@@ -35,14 +38,7 @@ SECONDS = click.FloatRange(0, math.inf, min_open=True, max_open=True)
     help="Seeds to try.  [default: 1000]",
 )
 @first_seed_option
-@click.option(
-    "--jobs",
-    "-j",
-    type=click.IntRange(1, MAX_JOBS),
-    default=1,
-    metavar="J",
-    help="Worker processes.  [default: 1]",
-)
+@jobs_option
 @click.option("--unpin", is_flag=True, help="Mix each trial's seed into the seeds that the test pins.")
 @click.option(
     "--timeout",
@@ -62,7 +58,7 @@ SECONDS = click.FloatRange(0, math.inf, min_open=True, max_open=True)
 @python_option
 @json_option
 def rerun(
-    test: str,
+    tests: tuple[str, ...],
     count: int,
     seed: int,
     jobs: int,
@@ -77,10 +73,10 @@ def rerun(
     as_json: bool,
     pytest_args: tuple[str, ...],
 ) -> None:
-    """Run TEST once for each of N seeds, and measure how often it fails.
+    """Run each TEST once for each of N seeds, and measure how often it fails.
 
-    TEST is a pytest node id, or the end of one. Ctrl-C gives the result so far. The exit status is 1 if a
-    trial failed, and 2 if none could run.
+    TEST is a pytest node id or the end of one, or a file, a folder, a class or a test without its parameters.
+    Ctrl-C gives the result so far. The exit status is 1 if a trial failed, and 2 if none could run.
 
     \b
     Examples:
@@ -91,9 +87,12 @@ def rerun(
     from bot.terminal import rerun as terminal
     from bot.terminal.rerun_progress import progress
     from gpu_runner.trials.interpreter import find_python
+    from gpu_runner.trials.locate import tests_in
+    from gpu_runner.trials.run import check_request
+    from gpu_runner.trials.session import Session
 
     subject = Subject(
-        test,
+        tests[0],
         Path.cwd(),
         pytest_args=pytest_args,
         command=command,
@@ -103,21 +102,59 @@ def rerun(
         timeout=timeout,
     )
     if command is None:
-        subject = _with_node_id(replace(subject, python=find_python(python)))
-    stop = stop_on_signals()
-    with progress(count) as show:
-        result = _run(
-            subject, range(seed, seed + count), ray, jobs=jobs, budget=budget, stop=stop, on_progress=show
-        )
-    if python and command is None:
-        result = replace(result, replay_options=("--python", python, *result.replay_options))
+        subject = replace(subject, python=find_python(python))
+    stop, seeds, began = stop_on_signals(), range(seed, seed + count), time.monotonic()
+    for test in tests:
+        check_request(replace(subject, test=test), seeds, budget)
+    results: list[RerunResult] = []
+
+    def run_each(names: Sequence[str], session: Session | None = None) -> None:
+        for index, name in enumerate(names):
+            if stop.is_set() and results:
+                return
+            share = budget and (budget - (time.monotonic() - began)) / (len(names) - index)
+            options: dict[str, Any] = {"jobs": jobs, "budget": share, "stop": stop}
+            if session:
+                session.turn_to(replace(subject, test=name))
+                options["session"] = session
+            with progress(count) as show:
+                result = _run(replace(subject, test=name), seeds, ray, on_progress=show, **options)
+            if python and command is None:
+                result = replace(result, replay_options=("--python", python, *result.replay_options))
+            if not as_json:
+                terminal.show(result, is_first=not results)
+            results.append(result)
+
+    names = list(dict.fromkeys(tests))
+    if command is not None:
+        run_each(names)
+    elif not _ran_as_one(subject, names, run_each):
+        names = tests_in(subject, tests, stop)
+        with Session(subject, names) as session:
+            shares_a_start = len(names) > 1 and jobs == 1 and ray is None
+            if shares_a_start:
+                session.list_tests(stop)
+            run_each(names, session if shares_a_start else None)
     if as_json:
-        click.echo(json.dumps(terminal.as_json(result), indent=2))
-    else:
-        terminal.show(result)
-    if not result.trials:
-        raise InputError(terminal.why_no_trial(result))
-    raise SystemExit(1 if result.failures else 2 if result.error else 0)
+        objects = list(map(terminal.as_json, results))
+        click.echo(json.dumps(objects[0] if len(names) == 1 else {"reruns": objects}, indent=2))
+    if not any(result.trials for result in results):
+        raise InputError(terminal.why_no_trial(results[0]))
+    raise SystemExit(
+        1 if any(one.failures for one in results) else 2 if any(one.error for one in results) else 0
+    )
+
+
+def _ran_as_one(subject: Subject, tests: Sequence[str], run_each: Callable[[Sequence[str]], None]) -> bool:
+    from gpu_runner.trials.locate import is_node_id
+
+    if len(tests) > 1 or not is_node_id(subject, subject.test):
+        return False
+    try:
+        run_each(tests)
+    except AmbiguousTest:
+        return False
+    return True
 
 
 def _run(subject: Subject, seeds: range, ray: str | None, **options: Any) -> RerunResult:
@@ -130,18 +167,3 @@ def _run(subject: Subject, seeds: range, ray: str | None, **options: Any) -> Rer
 
     result = rerun_undisturbed(run.rerun, subject, seeds, **options)
     return replay.with_replay(subject, result, options["stop"])
-
-
-def _with_node_id(subject: Subject) -> Subject:
-    """A bare name, such as test_sum_pool, is looked up among the project's tests."""
-    place = subject.test.partition("::")[0]
-    if (
-        not place.partition("[")[0].isidentifier()
-        or Path(place[:255]).exists()
-        or "--pyargs" in subject.pytest_args
-    ):
-        return subject
-    from analyzers.triage import CaseName
-    from gpu_runner.trials.locate import locate
-
-    return replace(subject, test=locate(subject, CaseName("", subject.test)))

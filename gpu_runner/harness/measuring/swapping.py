@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import gc
 import re
 import sys
@@ -11,6 +12,7 @@ import warnings
 from collections.abc import Collection, Iterator, Mapping
 from types import CodeType, FunctionType
 
+from .. import heap
 from .patching import Patches
 from .places import Places
 from .rewriting import rewrite
@@ -22,6 +24,28 @@ _COMPILERS = re.compile(r"jit|vectorize|compile|fuse|kernel|cfunc|stencil")
 _DEEP_MODES = ("float64", "jitter", "accumulate", "inspect")
 
 Codes = dict[tuple[str, int], "CodeType | None"]
+
+_MOST_PARSED = 12
+# Rewriting changes a tree, so each serves once in a process.
+_parsed: dict[str, tuple[str, ast.Module]] = {}
+
+
+def parse_ahead(files: Collection[str]) -> None:
+    """Before a fork, so that the many tests of one file do not each parse it."""
+    if len(_parsed) > _MOST_PARSED:
+        _parsed.clear()
+    for file in set(files) - set(_parsed):
+        with contextlib.suppress(OSError, SyntaxError, ValueError, RecursionError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            _parsed[file] = _parse(file, None)
+            heap.freeze()
+
+
+def _parse(file: str, source: str | None) -> tuple[str, ast.Module]:
+    if source is None:
+        with tokenize.open(file) as stream:
+            source = stream.read()
+    return source, ast.parse(source.removeprefix("\ufeff"), file)
 
 
 class Swapper:
@@ -44,14 +68,12 @@ class Swapper:
         }
 
     def swap(self) -> None:
-        gc.unfreeze()
-        for function in gc.get_objects():
-            if type(function) is FunctionType and function.__code__.co_filename in self.codes:
-                old = function.__code__
-                new = self.codes[old.co_filename].get((old.co_name, old.co_firstlineno))
-                if new is not None and new is not old and new.co_freevars == old.co_freevars:
-                    self.patches.set_code(function, new)
-        gc.freeze()
+        recent = [function for function in gc.get_objects() if type(function) is FunctionType]
+        for function in (*recent, *(one for file in self.codes for one in heap.functions_of(file))):
+            old = function.__code__
+            new = self.codes.get(old.co_filename, {}).get((old.co_name, old.co_firstlineno))
+            if new is not None and new is not old and new.co_freevars == old.co_freevars:
+                self.patches.set_code(function, new)
 
     def _wanted(self, file: str, names: Collection[str]) -> set[str]:
         kind = self.places.kind(file)
@@ -64,10 +86,9 @@ class Swapper:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                if source is None:
-                    with tokenize.open(file) as stream:
-                        source = stream.read()
-                tree = ast.parse(source.removeprefix("\ufeff"), file)
+                source, tree = (
+                    _parsed.pop(file) if source is None and file in _parsed else _parse(file, source)
+                )
                 self._rewrite(tree, file, names, "jax" in sys.modules and "import jax" in source)
                 module = compile(ast.fix_missing_locations(tree), file, "exec", dont_inherit=True)
         except (OSError, SyntaxError, ValueError, RecursionError):
@@ -86,6 +107,8 @@ class Swapper:
             for index, child in enumerate(statements):
                 if not isinstance(child, (ast.FunctionDef, ast.AsyncFunctionDef)):
                     self._rewrite(child, file, names, is_jax)
+                    if isinstance(child, (ast.Assign, ast.Expr)):
+                        statements[index] = ast.copy_location(ast.Pass(), child)
                     continue
                 decorators = " ".join(map(text_of, child.decorator_list))
                 is_run = child.name in names or any(

@@ -14,7 +14,7 @@ import pytest
 
 from ..imports import when_imported
 
-__all__ = ["Probe", "create_probes", "when_imported"]
+__all__ = ["Probe", "create_probes", "prepare_probes", "when_imported"]
 
 
 class Probe:
@@ -55,3 +55,11 @@ def create_probes(wanted: dict[str, Any], only_early: bool = False) -> dict[str,
         for name, module in modules.items()
         if not only_early or getattr(module, "BEFORE_IMPORTS", False)
     }
+
+
+def prepare_probes(wanted: dict[str, Any], item: pytest.Item) -> None:
+    """Before the fork for one of many tests. A module's `prepare` may do there what they all share."""
+    for name, options in wanted.items():
+        module = importlib.import_module(f"{__name__}.{name}")
+        if hasattr(module, "prepare"):
+            module.prepare(options, item)

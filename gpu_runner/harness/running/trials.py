@@ -61,6 +61,8 @@ class Trials:
         self.preloader = preloader
         self.isolate: bool = plan["isolate"]
         self.may_go_fast: bool = plan["fast"] and not self.isolate
+        # Whether to report what has loaded and what grows, which takes longer than a few quick trials.
+        self.inventory: bool = plan.get("inventory", True)
         self.attempts: OneAttempt | None = None
         self.growth = Growth()
         # Whether there are trials to report on. Under isolation, each fork reports its own.
@@ -270,7 +272,7 @@ class Trials:
         self._conclude(seed, verdict)
         seeds.pop()
         self.channel.board[FINISHED] += 1
-        if count <= WATCHED_TRIALS and not self.isolate:
+        if count <= WATCHED_TRIALS and self.inventory and not self.isolate:
             self._watch_growth(count)
         if count == 1:
             self._send_loaded()
@@ -355,6 +357,8 @@ class Trials:
         )
 
     def _send_loaded(self) -> None:
+        if not self.inventory:
+            return
         self.channel.send(
             "loaded",
             module_origins=loaded.module_origins(),

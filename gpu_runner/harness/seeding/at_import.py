@@ -16,19 +16,19 @@ from .drawn_names import drawn_names, names_in
 MAX_VISITED = 2000
 
 
-def can_reach_drawn_data(item: Any) -> bool:
+def can_reach_drawn_data(item: Any, drawn_by_file: dict[str, set[str]] | None = None) -> bool:
     """Whether the test's parameters, or what its code and fixtures name, may be random. True in doubt."""
     try:
-        return _Search(item).finds_drawn_data()
+        return _Search(item, {} if drawn_by_file is None else drawn_by_file).finds_drawn_data()
     except Exception:
         # The test may be no function, its source may be gone, and objects of any kind lie on the way.
         return True
 
 
 class _Search:
-    def __init__(self, item: Any) -> None:
+    def __init__(self, item: Any, drawn_by_file: dict[str, set[str]]) -> None:
         self.item = item
-        self.drawn_by_file: dict[str, set[str]] = {}
+        self.drawn_by_file = drawn_by_file
 
     def finds_drawn_data(self) -> bool:
         item = self.item

@@ -148,6 +148,20 @@ class Seeder:
 
         return rewind
 
+    def save_globals(self) -> Callable[[], None]:
+        """What it returns puts the global generators and their pins back, and starts later ones anew."""
+        saved = {key: (stream.save(), stream.origin.site) for key, stream in self._globals.items()}
+
+        def put_back() -> None:
+            for key, stream in self._globals.items():
+                state, stream.origin.site = saved.get(key, (None, ""))
+                if key in saved:
+                    stream.restore(state)
+                else:
+                    stream.seed(SHARED_SEED)
+
+        return put_back
+
     @contextmanager
     def importing_again(self) -> Iterator[list[Draw]]:
         """Before a run's trials, seed an import as the process's first were. The list holds what it drew."""

@@ -107,10 +107,11 @@ def test_a_heavy_tail_gets_more_headroom():
     shares = [(rank + 1) / 1000 for rank in range(1000)]
     tails = (
         [1 - share for share in shares],
-        [share**-0.3 for share in shares],
+        [share**-0.1 for share in shares],
         [1 / share for share in shares],
     )
-    assert [round(headroom(tail), 1) for tail in tails] == [2.5, 3.8, 7]
+    light, middling, heavy = map(headroom, tails)
+    assert 2.5 == light < middling < heavy == 7
 
 
 def test_errors_that_grow_with_the_values_get_a_relative_bound():

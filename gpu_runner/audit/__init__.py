@@ -1,0 +1,1 @@
+"""Runs many tests within one budget, to find those that will fail and those that cannot."""
