@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, get_args
 
-Verb = Literal["rerun", "investigate", "cancel", "help"]
+Verb = Literal["rerun", "investigate", "fix", "quarantine", "cancel", "help"]
 VERBS: tuple[Verb, ...] = get_args(Verb)
 MAX_TEST_LENGTH = 500
 
@@ -82,7 +82,7 @@ def _read(words: list[str]) -> Command | Mistake:
         nearest = difflib.get_close_matches(typed.lower(), VERBS, n=1)
         guess = f" Did you mean `/flaky {nearest[0]}`?" if nearest else ""
         return Mistake(f"{_quoted(typed)} is not a command.{guess}")
-    return _read_arguments(verb, rest) if verb in ("rerun", "investigate") else Command(verb)
+    return Command(verb) if verb in ("cancel", "help") else _read_arguments(verb, rest)
 
 
 def _read_arguments(verb: Verb, words: list[str]) -> Command | Mistake:
@@ -90,8 +90,8 @@ def _read_arguments(verb: Verb, words: list[str]) -> Command | Mistake:
     arguments = [word for word in words if not FILLER.fullmatch(word)]
     for index, word in enumerate(arguments):
         if NUMBER_LIKE.match(word):
-            if verb == "investigate":
-                return Mistake("`/flaky investigate` takes no count: it spends trials as it needs them.")
+            if verb != "rerun":
+                return Mistake(f"`/flaky {verb}` takes no count: it spends trials as it needs them.")
             if trials is not None or not (trials := _count(word)):
                 return Mistake(f"{_quoted(word)} is not a count of trials, such as `100000` or `100k`.")
         elif OPTION.match(word):

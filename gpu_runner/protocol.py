@@ -13,6 +13,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from analyzers.investigations import Investigation
+from analyzers.quarantine.entries import Measurement
 from analyzers.reruns import RerunResult
 from analyzers.triage import CaseName
 
@@ -20,6 +21,8 @@ from analyzers.triage import CaseName
 LEASE_SECONDS = 60
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
+# A quarantine is an investigation that goes on to measure a flake's failures.
+JobTask = Literal["rerun", "investigate", "quarantine"]
 Problem = Literal["checkout", "setup", "build", "no_such_test", "needs_gpu", "device", "runner"]
 
 
@@ -79,7 +82,7 @@ class Recipe(Message):
 class Work(Message):
     """One test at one commit."""
 
-    task: Literal["rerun", "investigate"]
+    task: JobTask
     source: Source
     recipe: Recipe = Recipe()
     # With no classname, `case.name` is what a person typed: a node id or the end of one.
@@ -102,6 +105,9 @@ class Outcome(Message):
     tested_commit: Sha | None = None
     rerun: RerunResult | None = None
     investigation: Investigation | None = None
+    # For a quarantine: the test's id from pytest's root folder, and its faults that have a size.
+    node_id: str | None = None
+    flakes: tuple[Measurement, ...] = ()
     # Whether the project's modules came from the tested commit; None where none was loaded to tell by.
     code_from_commit: bool | None = None
     # Those that did not, with the files that they came from.

@@ -4,7 +4,6 @@ import threading
 from collections import defaultdict
 from dataclasses import replace
 
-from analyzers.errors import InputError
 from analyzers.failures.model import Diagnosis
 from analyzers.investigations import Count, Investigation
 from analyzers.quarantine.entries import Measurement, measurement, studied
@@ -24,14 +23,10 @@ MOST_TRIALS = 1_000_000
 BUDGET_SHARE = 0.1
 
 
-class NotMeasured(InputError):
-    """None of the flake's failures could be sized."""
-
-
 def measure_flake(
     subject: Subject, found: Investigation, budget: float, stop: threading.Event | None = None
 ) -> tuple[Measurement, ...]:
-    """One for each fault that the investigation judged. Any other that turns up gets none."""
+    """One for each fault that the investigation judged, and that came again. Any other gets none."""
     known, enough = studied(found), threading.Event()
     subject = replace(subject, unpin="--unpin" in known.replay_options, isolate=known.isolated)
     samples: dict[str, list[Sizes]] = defaultdict(list)
@@ -66,7 +61,7 @@ def measure_flake(
             )
         )
     more = {group.diagnosis.signature: group.count for group in fresh.groups}
-    measured = tuple(
+    return tuple(
         measurement(
             found,
             group,
@@ -77,8 +72,3 @@ def measure_flake(
         for group in known.groups
         if (signature := group.diagnosis.signature) in samples
     )
-    if not measured:
-        raise NotMeasured(
-            "It did not fail again alone and with one error, so its failures have no known size."
-        )
-    return measured

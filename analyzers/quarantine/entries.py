@@ -20,6 +20,7 @@ NO_SIZE = (
     "Its failure's text has no size to compare, so any failure of that check is excused, a regression"
     " included. A check that prints its error, such as `assert_allclose`, would close that gap."
 )
+NOT_MEASURED = "It did not fail again when run alone, with one error, so its failures have no known size."
 _NOT_FLAKY = {
     Cause.BUG: "It is a real bug ({headline}), which a quarantine would hide: fix the code.",
     Cause.BROKEN: "It is broken, not flaky ({headline}): fix the code or the test.",

@@ -78,10 +78,10 @@ def html_code(text: str) -> Markdown:
     return Markdown(f"<code>{escaped}</code>")
 
 
-def block(text: str, language: str = "") -> Markdown:
+def block(text: str, language: str = "", limit: int = MAX_BLOCK) -> Markdown:
     body = INVISIBLE.sub("", text).rstrip("\n")
-    if len(body) > MAX_BLOCK:
-        body = f"{body[:MAX_BLOCK]}\n… (cut short)"
+    if len(body) > limit:
+        body = f"{body[:limit]}\n… (cut short)"
     fence = _fence(body, 3)
     return Markdown(f"{fence}{language}\n{body}\n{fence}")
 

@@ -5,9 +5,9 @@ from collections import Counter
 from analyzers.failures.labels import kind_label
 from analyzers.failures.model import Kind
 from analyzers.words import plural
-from bot.comments import rows
+from bot.comments import quarantine, rows
 from bot.comments.evidence import render_evidence
-from bot.comments.markdown import Markdown, code, join, link, render_to_fit
+from bot.comments.markdown import MAX_BODY, Markdown, bold, code, join, link, render_to_fit
 from bot.comments.names import SHOWN_NAMES, short_names, some_names
 from bot.findings.finding import Finding, Verdict
 from bot.findings.pull import MAX_FINDINGS, PullFindings
@@ -45,6 +45,14 @@ def render_pull_comment(state: PullFindings, runners: list[Runner], links: Links
     )
 
 
+def with_news(findings: Markdown | None, sha: str, news: list[Markdown]) -> Markdown:
+    """`news` is what there is to say of green runs. The findings come first where both do not fit."""
+    if findings and (not news or len(findings) + sum(map(len, news)) > MAX_BODY):
+        return findings
+    heading = join([bold("numflake"), code(sha[:7]), not news and "Nothing to report any more."], " · ")
+    return join([heading, *news, findings], "\n\n")
+
+
 def headline(state: PullFindings) -> str:
     # A test with two faults counts under the worse, and one that failed before excuses no other.
     not_numeric = set(state.not_numeric)
@@ -79,11 +87,20 @@ def _notes(state: PullFindings, runners: list[Runner]) -> list[object]:
         some_names("Not numeric:", state.not_numeric),
         some_names("Failed, then passed on a retry in the same run:", state.passed_on_retry),
         older and f"Some findings are from an earlier commit, with no newer run yet: {', '.join(older)}.",
+        any(map(_can_be_fixed, state.findings))
+        and "Comment `/flaky fix` to have the proven fixes opened as pull requests, or `/flaky quarantine`.",
+        *quarantine.notes(state.quarantine, [one.failure for one in state.findings], SHOWN_NOTES),
         fork_not_run and "A fork's code runs only when a maintainer comments `/flaky rerun`.",
         *dict.fromkeys(waiting_for(job, runners) for job in jobs),
         *list(dict.fromkeys(note for run in shown for note in run.notes))[:SHOWN_NOTES],
         state.repository.settings_error,
+        state.repository.quarantine_error,
     ]
+
+
+def _can_be_fixed(finding: Finding) -> bool:
+    fix = finding.investigation and finding.investigation.fix
+    return bool(fix and fix.proven and finding.clears_change and not finding.fix_pull)
 
 
 def _runs(state: PullFindings) -> Markdown:

@@ -39,10 +39,6 @@ def render_reply(
 ) -> Markdown:
     jobs = [job for job, _ in judged]
     named = list(zip(judged, short_names([job.work.case for job in jobs]), strict=True))
-    unfinished = any(job.unfinished for job in jobs)
-    state = (
-        "running" if unfinished else "cancelled" if any(job.state == "cancelled" for job in jobs) else "done"
-    )
     task = jobs[0].task
     what = f"rerun of {jobs[0].work.trials:,} trials" if task == "rerun" else "investigation"
     evidence = [
@@ -63,7 +59,7 @@ def render_reply(
         "reply.md",
         len(jobs),
         sha=jobs[0].sha[:7],
-        title=f"{what}: {state}",
+        title=f"{what}: {state_of(jobs)}",
         columns=["Test", "Fails (95% interval)", *(["Result"] if task == "rerun" else ["Cause", "Fix"])],
         rows=[[code(name), *_cells(job, known)] for (job, known), name in named],
         evidence=[render_evidence(one) for one in evidence if one],
@@ -73,6 +69,12 @@ def render_reply(
             *filter(None, dict.fromkeys(waiting_for(job, runners) for job in jobs)),
         ],
     )
+
+
+def state_of(jobs: list[StoredJob]) -> str:
+    if any(job.unfinished for job in jobs):
+        return "running"
+    return "cancelled" if any(job.state == "cancelled" for job in jobs) else "done"
 
 
 def _cells(job: StoredJob, known: Background) -> list[str]:
@@ -91,10 +93,12 @@ def _cells(job: StoredJob, known: Background) -> list[str]:
         return [rate, cause, fix_in_words(found)]
     if rerun := outcome.counted:
         return [rate_in_words(rerun), _result(job, outcome, rerun, known)]
-    return ["no result", outcome.detail or _why_no_trial(outcome), *blank]
+    return ["no result", why_no_result(outcome), *blank]
 
 
-def _why_no_trial(outcome: Outcome) -> str:
+def why_no_result(outcome: Outcome) -> str:
+    if outcome.detail:
+        return outcome.detail
     if outcome.rerun and (reason := outcome.rerun.error or outcome.rerun.skip_reason):
         return f"No trial ran: {reason}"
     return "It was stopped before it had a result."
@@ -106,10 +110,10 @@ def _result(job: StoredJob, outcome: Outcome, rerun: RerunResult, known: Backgro
     stopped = "Cancelled" if job.state == "cancelled" else "Stopped"
     short = rerun.seeds_tried < job.work.trials
     length = f"{stopped} after {rerun.seeds_tried:,} trials." if short else f"Took {duration(rerun.seconds)}."
-    return f"{_meaning(outcome, rerun, known)} {length}"
+    return f"{meaning(outcome, rerun, known)} {length}"
 
 
-def _meaning(outcome: Outcome, rerun: RerunResult, known: Background) -> str:
+def meaning(outcome: Outcome, rerun: RerunResult, known: Background) -> str:
     now, before = known.tally(outcome, rerun), known.earlier
     if rerun.pinned:
         return "Every trial saw the same inputs; `/flaky investigate` tries others."

@@ -18,6 +18,7 @@ from bot.comments.evidence import (
 )
 from bot.comments.markdown import Markdown, block, bold, code, join, reference
 from bot.findings.finding import Finding, Measured, Verdict
+from bot.store.proposals import Proposal
 
 COLUMNS = ("Test", "Your change?", "Failure", "Fails (95% interval)", "Cause", "Fix")
 SHOWN_PULLS = 5
@@ -103,9 +104,22 @@ def cause(finding: Finding) -> Markdown:
 
 
 def fix(finding: Finding) -> str:
-    found = finding.investigation
     if finding.blames_change:
         return "check the change first"
+    pull = None if finding.real_bug else fix_pull(finding.fix_pull)
+    return join([_fix_alone(finding), pull], "; ") if pull else _fix_alone(finding)
+
+
+def fix_pull(proposal: Proposal | None) -> Markdown | None:
+    if proposal is None:
+        return None
+    return join(
+        ["open in" if proposal.state == "open" else "a fix was merged in", reference(proposal.number)]
+    )
+
+
+def _fix_alone(finding: Finding) -> str:
+    found = finding.investigation
     if found and (found.fix or not _hint_applies(finding)):
         return fix_in_words(found)
     hint = hint_for(finding.diagnosis)

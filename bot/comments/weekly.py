@@ -3,7 +3,7 @@
 from analyzers.failures.labels import describe
 from analyzers.words import duration, plural
 from bot.calendar import WEEK, date
-from bot.comments import rows
+from bot.comments import quarantine, rows
 from bot.comments.evidence import render_evidence
 from bot.comments.markdown import Markdown, code, join, link, render_to_fit
 from bot.comments.names import some_names
@@ -30,6 +30,7 @@ def render_weekly(summary: Summary, links: Links | None) -> Markdown:
         summary.set_aside
         and f"numflake set aside {plural(summary.set_aside, 'task')}: run `numflake doctor`.",
         summary.repository.settings_error,
+        summary.repository.quarantine_error,
     ]
     return render_to_fit(
         "weekly.md",
@@ -40,6 +41,8 @@ def render_weekly(summary: Summary, links: Links | None) -> Markdown:
         columns=COLUMNS,
         ranked=[_row(entry, links) for entry in summary.ranked],
         bugs=[_row(entry, links) for entry in summary.bugs],
+        quarantine_columns=quarantine.COLUMNS,
+        quarantined=[[code(one.entry.test), *quarantine.cells(one)] for one in summary.quarantine],
         faults=[
             [
                 code(fault.machine) if fault.machine else "not named",
@@ -73,6 +76,7 @@ def _row(entry: Entry, links: Links | None) -> list[object]:
     parts = [
         cost.on_branch and f"{cost.on_branch:,} on the default branch",
         cost.retried and f"{cost.retried:,} passed on a retry",
+        cost.excused and f"{cost.excused:,} excused",
     ]
     among = join(parts, ", ")
     measured = (

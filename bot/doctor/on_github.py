@@ -20,6 +20,11 @@ LEVELS = {"read": 1, "write": 2, "admin": 3}
 OPTIONAL = "checks"
 RECENT_DELIVERIES = 30
 ON_PERMISSIONS_PAGE = "under Permissions & events in the App's settings"
+CAN_OPEN = "With `contents: write`, `/flaky fix` and `/flaky quarantine` can open pull requests."
+CANNOT_OPEN = (
+    "Without the optional `contents: write`, `/flaky fix` and `/flaky quarantine` reply with their change."
+    f" For them to open pull requests, grant it {ON_PERMISSIONS_PAGE}."
+)
 WHY_UNDELIVERED = {
     400: "set the webhook's content type to JSON",
     401: "the secrets differ, so put one new secret in the App's settings and in NUMFLAKE_WEBHOOK_SECRET",
@@ -53,7 +58,9 @@ def explain(error: GithubException | RequestException, settings: Settings) -> st
 
 
 def check_app(app: Mapping[str, Any], actions_runner: bool) -> Iterator[Remark]:
-    needed, granted = needed_permissions(actions_runner), app["permissions"]
+    granted = app["permissions"]
+    opens_pulls = not _lacking(granted, {"contents": "write"})
+    needed = needed_permissions(actions_runner, opens_pulls)
     lacking = _lacking(granted, {name: level for name, (level, _) in needed.items()})
     unheard = [event for event in EVENTS if event not in app["events"]]
     for name in lacking:
@@ -64,6 +71,7 @@ def check_app(app: Mapping[str, Any], actions_runner: bool) -> Iterator[Remark]:
         yield fault(f"The App gets no {' or '.join(unheard)} event: subscribe {ON_PERMISSIONS_PAGE}.")
     if not (lacking or unheard):
         yield ok(f"{app.get('slug') or 'The App'} has the permissions and events that it needs.")
+    yield ok(CAN_OPEN if opens_pulls else CANNOT_OPEN)
     if spare := _lacking({name: level for name, (level, _) in needed.items()}, granted):
         listed = ", ".join(f"`{name}: {granted[name]}`" for name in spare)
         yield note(f"No repository has needed {listed} so far: you can lower that {ON_PERMISSIONS_PAGE}.")

@@ -70,7 +70,7 @@ def _any_failed(its_jobs: list[StoredJob]) -> bool:
 
 def _earlier_rerun(db: Database, job: StoredJob, fault: Fault | None) -> tuple[Measured | None, str]:
     """The longest rerun that saw the fault, on the last earlier commit that has one; and that commit."""
-    condition = "repository_id = ? AND pull = ? AND test = ? AND sha != ? AND id < ?"
+    condition = f"repository_id = ? AND pull = ? AND test = ? AND sha != ? AND id < ? AND {jobs.EXPLAINS}"
     failing = [
         (one, Measured(one.so_far, rerun, counted))
         for one in jobs.where(db, condition, job.repository_id, job.pull, job.test, job.sha, job.id)

@@ -13,6 +13,7 @@ from analyzers.reruns import RELIES_ON_ITS_DATA, RerunResult
 from analyzers.triage import Failure
 from bot.findings.fault import Fault
 from bot.store.jobs import Side, StoredJob
+from bot.store.proposals import Proposal
 from bot.store.runs import Run
 from gpu_runner.protocol import Outcome
 
@@ -73,6 +74,8 @@ class Finding:
     # Other pull requests with the same fault; None stands for the default branch.
     elsewhere: tuple[int | None, ...]
     tracking_issue: int | None
+    # The bot's pull request with the test's fix, open or merged.
+    fix_pull: Proposal | None = None
     passed_on_retry: bool = False
     onset: Onset | None = None
 

@@ -1,5 +1,6 @@
 """A pull request's findings, gathered from the store."""
 
+import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from operator import attrgetter
@@ -11,8 +12,9 @@ from bot.findings.fault import fault_of
 from bot.findings.finding import Finding
 from bot.findings.history import History, load_history
 from bot.findings.onset import with_onset
+from bot.findings.quarantined import Quarantined, load_quarantine
 from bot.findings.variety import varied_first
-from bot.store import jobs, sightings
+from bot.store import jobs, proposals, sightings
 from bot.store.jobs import StoredJob
 from bot.store.pulls import Pull
 from bot.store.repositories import Repository
@@ -35,6 +37,7 @@ class PullFindings:
     # Another matrix job may have given one of these a finding too.
     not_numeric: list[str]
     passed_on_retry: list[str]
+    quarantine: list[Quarantined]
 
     @property
     def sha(self) -> str:
@@ -80,6 +83,7 @@ def load_findings(db: Database, repository: Repository, pull: Pull) -> PullFindi
         echoes=sum(test not in failed for test in _tests(seen, "echo")),
         not_numeric=others,
         passed_on_retry=_tests(seen, "retried"),
+        quarantine=load_quarantine(db, repository, time.time()),
     )
 
 
@@ -92,6 +96,7 @@ def finding_from(db: Database, run: Run, same_fault: list[Sighting], its_jobs: l
         jobs=tuple(its_jobs),
         elsewhere=tuple(sightings.seen_elsewhere(db, run.repository_id, same_fault[0])),
         tracking_issue=sightings.tracking_issue(db, run.repository_id, same_fault[0]),
+        fix_pull=proposals.standing(db, run.repository_id, "fix", same_fault[0].test),
     )
 
 

@@ -49,6 +49,7 @@ class PullPayload(BaseModel):
     head: Branch
     base: Branch
     merge_commit_sha: str | None = None
+    merged_at: datetime | None = None
 
 
 class ListedBranch(BaseModel):

@@ -48,6 +48,8 @@ def job_in_words(job: StoredJob) -> str:
         return progress(job)
     outcome, rerun = job.so_far, job.so_far.counted
     if rerun is None:
+        if job.answer and job.outcome is None:
+            return "no run was needed"
         return f"not run: {WHY_NOT_RERUN[outcome.problem]}" if outcome.problem else "no trial ran"
     if found := outcome.conclusion:
         return found.headline

@@ -30,6 +30,17 @@ def overview_json(overview: Overview) -> Json:
         "runs": summary.runs,
         "tests": [_line(line) for line in (*overview.ranked, *overview.bugs, *overview.caught_changes)],
         "unlisted": summary.unlisted,
+        "quarantine": [
+            {
+                "test": one.entry.name,
+                "expires": str(one.entry.expires),
+                "rate": one.entry.rate,
+                "excused_runs": one.excused,
+                "green_runs": one.runs,
+                "too_often": one.too_often,
+            }
+            for one in summary.quarantine
+        ],
         "gpu_faults": [
             {"machine": count.machine or None, "failure": _fault(found), "runs": count.runs}
             for count, found in summary.gpu_faults

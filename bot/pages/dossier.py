@@ -12,9 +12,10 @@ from bot.findings.finding import Finding
 from bot.findings.latest import best_finding
 from bot.findings.onset import with_onset
 from bot.findings.pull import finding_from
+from bot.findings.quarantined import Quarantined, load_quarantine
 from bot.pages.record import Record, last_gpu_fault, load_record
 from bot.pages.standing import Standing, standing_of
-from bot.store import jobs, runs, sightings
+from bot.store import jobs, repositories, runs, sightings
 from bot.store.jobs import StoredJob
 
 JOBS_SHOWN = 10
@@ -33,6 +34,7 @@ class Dossier:
     pull: int | None = None
     record: Record | None = None
     jobs: list[StoredJob] = field(default_factory=list)
+    quarantine: list[Quarantined] = field(default_factory=list)
 
     @property
     def standing(self) -> Standing:
@@ -63,8 +65,10 @@ def load_dossier(db: Database, repository_id: int, test: str, commit: str | None
     else:
         asked = f"{of_test} AND sha = coalesce(?, sha) AND side = 'head' AND NOT {jobs.UNFINISHED}"
         dossier = _of_commands(test, jobs.newest(db, JOBS_SHOWN, asked, repository_id, test, commit))
+    repository = repositories.by_id(db, repository_id)
     return replace(
         dossier,
+        quarantine=load_quarantine(db, repository, time.time(), test) if repository else [],
         commit=dossier.commit or commit,
         record=load_record(db, repository_id, test, time.time()),
         jobs=jobs.newest(db, JOBS_SHOWN, of_test, repository_id, test),

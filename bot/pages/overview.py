@@ -17,9 +17,9 @@ from bot.weekly.summary import Entry, Summary, summarise
 TREND_DAYS = 28
 # With nothing new stored, only the start of the seven days moves.
 KEPT_SECONDS = 60
-# A new run, a new job and a finished job each change one of these.
+# A new run, a new job, a finished job and a new pull request each change one of these.
 STORED_SO_FAR = f"""SELECT (SELECT max(id) FROM runs), (SELECT max(id) FROM jobs),
-                           (SELECT count(*) FROM jobs WHERE {UNFINISHED})"""
+                           (SELECT count(*) FROM jobs WHERE {UNFINISHED}), (SELECT count(*) FROM proposals)"""
 
 
 @dataclass(frozen=True)

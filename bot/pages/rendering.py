@@ -15,6 +15,7 @@ from analyzers.failures.labels import describe
 from analyzers.rates import format_percent
 from analyzers.words import INVISIBLE, duration, plural
 from bot.calendar import WEEK, date
+from bot.comments import quarantine
 from bot.comments.evidence import fix_heading
 from bot.comments.markdown import prose
 from bot.pages import activity, charts
@@ -96,5 +97,5 @@ def _templates() -> Environment:
     shared = (date, describe, duration, fix_heading, format_percent, plural)
     templates.filters |= {function.__name__: function for function in (*ours, *shared)}
     templates.globals |= {"asset": _asset, "policy": content_security_policy(), "WEEK": WEEK}
-    templates.globals |= {"charts": charts, "activity": activity}
+    templates.globals |= {"charts": charts, "activity": activity, "quarantine": quarantine}
     return templates

@@ -22,8 +22,10 @@ EVENTS = ("issue_comment", "pull_request", "repository", "workflow_run")
 MAX_NAME = 34
 
 
-def needed_permissions(actions_runner: bool) -> dict[str, tuple[str, str]]:
-    return PERMISSIONS | ({"actions": ("write", "to start the runner workflow")} if actions_runner else {})
+def needed_permissions(actions_runner: bool, opens_pulls: bool) -> dict[str, tuple[str, str]]:
+    actions = {"actions": ("write", "to start the runner workflow")} if actions_runner else {}
+    contents = {"contents": ("write", "to open pull requests")} if opens_pulls else {}
+    return PERMISSIONS | actions | contents
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class AppPlan:
     organization: str | None
     name: str
     actions_runner: bool
+    opens_pulls: bool
 
     @property
     def web_url(self) -> str:
@@ -47,7 +50,7 @@ class AppPlan:
         return f"{self.web_url}{owner}/settings/apps/new"
 
     def manifest(self, redirect_url: str) -> dict[str, object]:
-        permissions = needed_permissions(self.actions_runner)
+        permissions = needed_permissions(self.actions_runner, self.opens_pulls)
         return {
             "name": self.name,
             "url": self.public_url,
@@ -60,7 +63,12 @@ class AppPlan:
 
 
 def plan_app(
-    url: str, github_url: str | None, organization: str | None, name: str | None, actions_runner: bool
+    url: str,
+    github_url: str | None,
+    organization: str | None,
+    name: str | None,
+    actions_runner: bool,
+    opens_pulls: bool = False,
 ) -> AppPlan:
     if organization is not None and not re.fullmatch(r"[A-Za-z0-9][\w-]{0,38}", organization, re.ASCII):
         raise InputError(f"--org is {organization!r}: give the organisation's login alone, such as acme.")
@@ -75,6 +83,7 @@ def plan_app(
         organization=organization,
         name=name or f"numflake-{unique}"[:MAX_NAME].rstrip("-"),
         actions_runner=actions_runner,
+        opens_pulls=opens_pulls,
     )
 
 

@@ -10,9 +10,13 @@ from bot.store import tasks
 from bot.store.database import Row, insert, transaction
 from bot.store.repositories import Repository
 from bot.store.tasks import Duty
-from gpu_runner.protocol import Outcome, Work
+from gpu_runner.protocol import JobTask, Outcome, Work
 
 Side = Literal["head", "base"]
+# What a job is for, unless it is to explain a failure: a pull request with a fix or a quarantine entry, the
+# rerun after a fix has merged, or an audit.
+Purpose = Literal["fix", "quarantine", "confirm", "audit"]
+EXPLAINS = "purpose IS NULL"
 UNFINISHED = "state IN ('queued', 'running')"
 
 
@@ -24,7 +28,10 @@ class StoredJob(Row):
     sha: str
     test: str
     side: Side
-    task: Literal["rerun", "investigate"]
+    task: JobTask
+    purpose: Purpose | None
+    # What came of a fix or a quarantine, in Markdown. Empty where another job took it over.
+    answer: str | None
     work: Json[Work]
     needs_gpu: bool
     workflow: str | None
@@ -60,7 +67,10 @@ def add(
     side: Side,
     needs_gpu: bool,
     command_id: int | None = None,
+    purpose: Purpose | None = None,
+    answer: str | None = None,
 ) -> None:
+    """With an `answer` there is nothing to run, and the job only holds its place in a reply."""
     now = time.time()
     workflow = repository.settings.runner_workflow
     values = {
@@ -77,10 +87,13 @@ def add(
         "urgent": command_id is not None,
         "created_at": now,
         "queued_at": now,
+        "purpose": purpose,
     }
+    if answer:
+        values |= {"answer": answer, "state": "done", "finished_at": now}
     with transaction(db):
         job_id = insert(db, "jobs", values)
-        if workflow:
+        if workflow and not answer:
             tasks.add_once(db, Duty.DISPATCH_JOB, repository.id, job_id)
 
 
@@ -99,26 +112,24 @@ def get(db: Database, job_id: int) -> StoredJob | None:
 
 
 def at_commit(db: Database, repository_id: int, pull: int | None, sha: str) -> list[StoredJob]:
-    return where(db, "repository_id = ? AND pull IS ? AND sha = ?", repository_id, pull, sha)
+    return where(db, f"repository_id = ? AND pull IS ? AND sha = ? AND {EXPLAINS}", repository_id, pull, sha)
 
 
 def of_test_at(db: Database, repository_id: int, test: str, pull: int | None, sha: str) -> list[StoredJob]:
-    return where(
-        db, "repository_id = ? AND test = ? AND pull IS ? AND sha = ?", repository_id, test, pull, sha
-    )
+    condition = f"repository_id = ? AND test = ? AND pull IS ? AND sha = ? AND {EXPLAINS}"
+    return where(db, condition, repository_id, test, pull, sha)
 
 
 def recent_commits(db: Database, repository_id: int, test: str, most: int) -> list[str]:
     """The commits at which a test has had jobs, newest first."""
-    sql = (
-        "SELECT sha FROM jobs WHERE repository_id = ? AND test = ? GROUP BY sha ORDER BY max(id) DESC LIMIT ?"
-    )
+    sql = f"""SELECT sha FROM jobs WHERE repository_id = ? AND test = ? AND {EXPLAINS}
+              GROUP BY sha ORDER BY max(id) DESC LIMIT ?"""
     return [sha for (sha,) in db.execute(sql, [repository_id, test, most])]
 
 
 def last_commit_with_a_bug(db: Database, repository_id: int, test: str) -> str | None:
     condition = "repository_id = ? AND test = ? AND json_extract(outcome, '$.investigation.cause') = 'bug'"
-    return next((job.sha for job in newest(db, 1, condition, repository_id, test)), None)
+    return next((job.sha for job in newest(db, 1, f"{condition} AND {EXPLAINS}", repository_id, test)), None)
 
 
 def of_command(db: Database, repository_id: int, pull: int, command_id: int) -> list[StoredJob]:

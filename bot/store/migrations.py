@@ -165,6 +165,35 @@ CREATE TABLE gauges (name TEXT PRIMARY KEY, value REAL NOT NULL)
 
 @migrations()
 def first_format(db: Database) -> None:
+    _execute(db, FIRST_FORMAT)
+
+
+SECOND_FORMAT = """
+ALTER TABLE repositories ADD COLUMN quarantine TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE repositories ADD COLUMN quarantine_error TEXT;
+ALTER TABLE jobs ADD COLUMN purpose TEXT;
+ALTER TABLE jobs ADD COLUMN answer TEXT;
+CREATE TABLE proposals (
+    repository_id INTEGER NOT NULL,
+    number INTEGER NOT NULL, -- of the pull request that the bot opened
+    test TEXT NOT NULL,
+    purpose TEXT NOT NULL,
+    job_id INTEGER NOT NULL, -- whose result it holds
+    digest TEXT NOT NULL, -- of its change
+    state TEXT NOT NULL,
+    created_at REAL NOT NULL,
+    PRIMARY KEY (repository_id, number, test)
+);
+CREATE INDEX proposals_by_test ON proposals (repository_id, test)
+"""
+
+
+@migrations()
+def second_format(db: Database) -> None:
+    _execute(db, SECOND_FORMAT)
+
+
+def _execute(db: Database, script: str) -> None:
     # One statement at a time: `executescript` would commit the migration's transaction.
-    for statement in FIRST_FORMAT.split(";\n"):
+    for statement in script.split(";\n"):
         db.execute(statement)

@@ -2,12 +2,15 @@
 
 import time
 
-from pydantic import Json
+from pydantic import Json, TypeAdapter
 from sqlite_utils import Database
 
+from analyzers.quarantine.entries import Entry
 from bot.github.payloads import RepositoryPayload
 from bot.repository_settings import RepositorySettings
 from bot.store.database import Row, insert
+
+_entries = TypeAdapter(list[Entry])
 
 
 class Repository(Row):
@@ -21,6 +24,9 @@ class Repository(Row):
     settings: Json[RepositorySettings]
     settings_error: str | None
     added_at: float
+    # As on the default branch. Empty where the file has a mistake.
+    quarantine: Json[list[Entry]]
+    quarantine_error: str | None
 
 
 def remember(db: Database, repository: RepositoryPayload, installation_id: int) -> Repository:
@@ -50,6 +56,13 @@ def save_settings(db: Database, repository_id: int, settings: RepositorySettings
     db.execute(
         "UPDATE repositories SET settings = ?, settings_error = ? WHERE id = ?",
         [settings.model_dump_json(exclude_defaults=True), error, repository_id],
+    )
+
+
+def save_quarantine(db: Database, repository_id: int, entries: list[Entry], error: str | None) -> None:
+    db.execute(
+        "UPDATE repositories SET quarantine = ?, quarantine_error = ? WHERE id = ?",
+        [_entries.dump_json(entries).decode(), error, repository_id],
     )
 
 

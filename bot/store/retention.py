@@ -18,6 +18,7 @@ RULES = {
     "runs": "finished_at < :results",
     "jobs": "created_at < :results",
     "commands": "created_at < :results",
+    "proposals": "created_at < :results",
     "posts": "posted_at < :results AND key NOT GLOB 'weekly/*'",
     "runners": "seen_at < :results",
     "pulls": f"{NO_RUNS} AND {NO_JOBS}",

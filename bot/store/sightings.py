@@ -29,7 +29,7 @@ class Sighting(Row):
     pull: int | None
     seen_at: float
     test: str
-    outcome: Literal["failed", "echo", "retried"]
+    outcome: Literal["failed", "echo", "retried", "excused"]
     kind: Kind | None
     signature: str | None
     numeric: bool
@@ -45,7 +45,7 @@ def add_all(db: Database, run: Run, triage: Triage) -> None:
     rows = []
     for index, failure in enumerate(sorted(triage.failures, key=lambda failure: failure.echo_of is not None)):
         kept = failure if index < FAILURES_KEPT_WHOLE else replace(failure, text="", preceded_by=())
-        outcome = "echo" if failure.echo_of else "failed"
+        outcome = "excused" if run.passed else "echo" if failure.echo_of else "failed"
         rows.append(
             (failure.case, outcome, failure.diagnosis, _failure.dump_json(kept, exclude_defaults=True))
         )
@@ -113,6 +113,21 @@ def runs_failing(db: Database, repository_id: int, test: str, kind: Kind) -> set
     """With a failed try whose kind the report dropped, since that may have been the same."""
     sql = "SELECT run_id FROM sightings WHERE repository_id = ? AND test = ? AND coalesce(kind, ?3) = ?3"
     return {run_id for (run_id,) in db.execute(sql, [repository_id, test, kind])}
+
+
+def excused_lately(db: Database, repository_id: int, test: str, until: float, most: int) -> tuple[int, int]:
+    """In how many of the last green runs the test was excused, and their count. Only its workflows count."""
+    excused = """SELECT run_id FROM sightings INDEXED BY sightings_by_test
+                 WHERE repository_id = ?1 AND test = ?2 AND outcome = 'excused'"""
+    if db.execute(f"{excused} LIMIT 1", [repository_id, test]).fetchone() is None:
+        return 0, 0
+    sql = f"""WITH excused AS MATERIALIZED ({excused}) SELECT total(id IN excused), count(*) FROM (
+                  SELECT id FROM runs INDEXED BY runs_by_time
+                  WHERE repository_id = ?1 AND finished_at <= ?3 AND passed
+                  AND workflow IN (SELECT workflow FROM runs WHERE id IN excused)
+                  ORDER BY finished_at DESC, id DESC LIMIT ?4)"""
+    failed, runs = db.execute(sql, [repository_id, test, until, most]).fetchone()
+    return int(failed), runs
 
 
 def seen_elsewhere(db: Database, repository_id: int, sighting: Sighting) -> list[int | None]:

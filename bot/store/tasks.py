@@ -25,6 +25,7 @@ class Duty(StrEnum):
     PUBLISH_REPLY = "publish_reply"
     PUBLISH_CHECK = "publish_check"
     SUGGEST_PATCH = "suggest_patch"
+    PROPOSE = "propose"
     DISPATCH_JOB = "dispatch_job"
     COLLECT_DISPATCHED = "collect_dispatched"
     CANCEL_DISPATCHED = "cancel_dispatched"

@@ -6,7 +6,8 @@ from bot.store.database import Row
 from bot.store.sightings import GPU_KINDS
 
 # A report that drops the text of a failed try leaves no kind to judge by, so that try counts.
-COUNTED = f"""outcome != 'echo' AND (kind IS NULL OR (numeric AND kind NOT IN ({GPU_KINDS})))"""
+COUNTED = f"""outcome != 'echo' AND (kind IS NULL OR outcome = 'excused'
+              OR (numeric AND kind NOT IN ({GPU_KINDS})))"""
 SPAN = """SELECT id, pull, seconds, passed, EXISTS (
               SELECT 1 FROM runs AS again WHERE again.passed
               AND again.repository_id = runs.repository_id
@@ -26,6 +27,8 @@ class Cost(Row):
     on_branch: int
     # Runs in which it passed on a retry, or that passed when they were run again.
     retried: int
+    # Runs that stayed green because it is quarantined. They held up no pull request.
+    excused: int
     # The whole length of the runs that it turned red.
     seconds: float
     last_sighting: int
@@ -41,11 +44,12 @@ class GpuFaults(Row):
 def costs(db: Database, repository_id: int, since: float, until: float) -> list[Cost]:
     """Dearest first."""
     sql = f"""WITH span AS MATERIALIZED ({SPAN})
-        SELECT test, count(*) AS runs, count(DISTINCT pull) AS pulls, sum(pull IS NULL) AS on_branch,
-               sum(retried OR passed_again) AS retried, total(iif(retried, 0, seconds)) AS seconds,
-               max(last_sighting) AS last_sighting
+        SELECT test, count(*) AS runs, count(DISTINCT iif(excused, NULL, pull)) AS pulls,
+               sum(pull IS NULL) AS on_branch, sum(excused) AS excused,
+               sum(retried OR passed_again AND NOT excused) AS retried,
+               total(iif(retried OR excused, 0, seconds)) AS seconds, max(last_sighting) AS last_sighting
         FROM (SELECT test, span.pull, seconds, passed_again, min(outcome = 'retried') AS retried,
-                     max(sightings.id) AS last_sighting
+                     max(outcome = 'excused') AS excused, max(sightings.id) AS last_sighting
               FROM span CROSS JOIN sightings ON run_id = span.id WHERE {COUNTED} GROUP BY test, span.id)
         GROUP BY test ORDER BY pulls DESC, seconds DESC, runs DESC, test"""
     return Cost.select(db, sql, repository_id, since, until)

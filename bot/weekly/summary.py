@@ -9,6 +9,7 @@ from analyzers.investigations import Cause
 from bot.calendar import WEEK
 from bot.findings.finding import Finding, Verdict
 from bot.findings.latest import best_finding
+from bot.findings.quarantined import Quarantined, load_quarantine
 from bot.store import sightings, tasks
 from bot.store.repositories import Repository
 from bot.weekly import costs
@@ -63,10 +64,13 @@ class Summary:
     fixed: list[str]
     runs: int
     set_aside: int
+    quarantine: list[Quarantined]
 
     @property
     def quiet(self) -> bool:
-        return not (self.ranked or self.bugs or self.gpu_faults)
+        return not (
+            self.ranked or self.bugs or self.gpu_faults or any(one.needs_attention for one in self.quarantine)
+        )
 
 
 def summarise(db: Database, repository: Repository, until: float) -> Summary:
@@ -98,4 +102,5 @@ def summarise(db: Database, repository: Repository, until: float) -> Summary:
         fixed=[test for test in before if test not in failing] if runs else [],
         runs=runs,
         set_aside=sum(task.repository_id == repository.id for task in tasks.all_set_aside(db)),
+        quarantine=load_quarantine(db, repository, until),
     )

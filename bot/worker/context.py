@@ -11,6 +11,7 @@ from requests import RequestException
 from sqlite_utils import Database
 
 from analyzers.errors import InputError
+from analyzers.quarantine import file as quarantine_file
 from bot.github import lookups
 from bot.github.app import App, rate_limit_wait
 from bot.pages.links import Links, links_to
@@ -52,6 +53,18 @@ class Context:
             settings, error = self.repository.settings, str(problem)
         repositories.save_settings(self.db, self.repository.id, settings, error)
         self.repository = self.repository.model_copy(update={"settings": settings, "settings_error": error})
+        self._refresh_quarantine()
+
+    def _refresh_quarantine(self) -> None:
+        content = lookups.file_content(self.api, quarantine_file.PATH, self.repository.default_branch)
+        try:
+            entries, error = quarantine_file.parse_quarantine(content or b""), None
+        except InputError as problem:
+            entries, error = [], str(problem)
+        repositories.save_quarantine(self.db, self.repository.id, entries, error)
+        self.repository = self.repository.model_copy(
+            update={"quarantine": entries, "quarantine_error": error}
+        )
 
 
 def optional(lookup: Callable[[], T]) -> T | None:

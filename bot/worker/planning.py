@@ -42,13 +42,10 @@ def head_source(context: Context, pull: Pull | None, sha: str, merge_sha: str | 
     )
 
 
-def _base_source(context: Context, pull: Pull, sha: str) -> Source:
+def branch_source(context: Context, branch: str, sha: str) -> Source:
     repository = context.repository
     return Source(
-        repository_id=repository.id,
-        clone_url=repository.clone_url,
-        commit=sha,
-        ref=f"refs/heads/{pull.base_ref}",
+        repository_id=repository.id, clone_url=repository.clone_url, commit=sha, ref=f"refs/heads/{branch}"
     )
 
 
@@ -74,7 +71,7 @@ def plan_first_reruns(context: Context, pull: Pull | None, run: Run, suspects: l
     planned = {test for test, job in last_jobs.items() if not _worth_repeating(context, job, run)}
     side: Side = "base" if pull and pull.fork else "head"
     source = (
-        _base_source(context, pull, pull.base_sha)
+        branch_source(context, pull.base_ref, pull.base_sha)
         if pull and pull.fork
         else head_source(context, pull, run.sha, run.merge_sha)
     )
@@ -153,7 +150,7 @@ def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
             same_each_time = rerun.pinned and rerun.failures == rerun.trials
             add(
                 "base",
-                source=_base_source(context, pull, commit or _base_commit(context, pull, tested)),
+                source=branch_source(context, pull.base_ref, commit or _base_commit(context, pull, tested)),
                 trials=min(rerun.seeds_tried, PINNED_TRIALS) if same_each_time else rerun.seeds_tried,
             )
 

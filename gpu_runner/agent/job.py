@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from analyzers.errors import InputError
+from analyzers.quarantine.entries import why_refused
 from analyzers.reruns import RerunResult
 from gpu_runner.agent.missing_gpu import start_up_wanted_a_gpu, wanted_a_gpu
 from gpu_runner.agent.subjects import find_subject
@@ -20,6 +21,7 @@ from gpu_runner.protocol import Job, Outcome, Source
 from gpu_runner.trials.command_worker import split_command
 from gpu_runner.trials.errors import CannotCollect, NoSuchTest
 from gpu_runner.trials.leaks import rerun_undisturbed, with_leak_check
+from gpu_runner.trials.locate import id_from_rootdir
 from gpu_runner.trials.steps import LOG_CHARACTERS
 from gpu_runner.trials.subject import Subject
 from gpu_runner.workspace.errors import JobProblem
@@ -84,7 +86,7 @@ class JobRun:
             self._gpus.check()
         self._stage("finding the test")
         subject = find_subject(self._work, workspace)
-        run = self._investigate if self._work.task == "investigate" else self._rerun
+        run = self._rerun if self._work.task == "rerun" else self._investigate
         result = run(subject, workspace)
         if not self._gpus.healthy and (reason := wanted_a_gpu(result)):
             self._note(rerun=None, investigation=None)
@@ -133,6 +135,7 @@ class JobRun:
     def _investigate(self, subject: Subject, workspace: Workspace) -> RerunResult:
         # Late, since scipy would cost every rerun a second.
         from gpu_runner.investigation.investigate import DEFAULT_BUDGET, investigate
+        from gpu_runner.quarantine import measure_flake
 
         work = self._work
         self._stage("investigating")
@@ -149,6 +152,10 @@ class JobRun:
         )
         self._note(investigation=found)
         self._note_origins(found.rerun, workspace)
+        if work.task == "quarantine" and not why_refused(found):
+            self._stage("measuring how large its failures get")
+            flakes = measure_flake(subject, found, work.budget_seconds or DEFAULT_BUDGET)
+            self._note(node_id=id_from_rootdir(subject), flakes=flakes)
         return found.rerun
 
     def _note_origins(self, result: RerunResult, workspace: Workspace) -> None:

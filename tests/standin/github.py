@@ -17,6 +17,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from werkzeug.serving import make_server
 
 from tests.standin.app_routes import app_settings
+from tests.standin.git_routes import git_database
 from tests.standin.repository import Repository, ids, stamp
 from tests.standin.routes import api_routes, storage_routes
 
@@ -72,12 +73,12 @@ class GitHub:
     def __init__(self, folder):
         self.folder = folder
         self.key, self.registration = app_key(), Registration()
-        self.repositories, self.tokens = {}, {}
+        self.repositories, self.tokens, self.grants = {}, {}, {}
         self.faults, self.requests, self.deliveries = [], [], []
         # Far under GitHub's, so that every list in every test has to be paged.
         self.page_size = 3
         self.webhook_url = None
-        self._api, self.url = serve_in_thread(api_routes(self, app_settings))
+        self._api, self.url = serve_in_thread(api_routes(self, app_settings, git_database))
         self._storage, self.storage_url = serve_in_thread(storage_routes(self))
 
     def __enter__(self):

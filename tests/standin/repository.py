@@ -40,10 +40,15 @@ class Pull:
     merge: str = ""
     state: str = "open"
     pushed_at: float = 0
+    branch: str = ""
+    title: str = ""
+    body: str = ""
+    user: dict = field(default_factory=lambda: {"login": "maintainer", "type": "User"})
+    merged_at: str | None = None
 
     @property
-    def branch(self):
-        return f"change-{self.number}"
+    def label(self):
+        return f"{self.source['full_name'].partition('/')[0]}:{self.branch}"
 
     @property
     def source(self):
@@ -56,6 +61,10 @@ class Pull:
         return {
             "number": self.number,
             "state": self.state,
+            "title": self.title,
+            "body": self.body,
+            "user": self.user,
+            "merged_at": self.merged_at,
             "merge_commit_sha": self.merge,
             "head": {"ref": self.branch, "sha": self.head, "repo": self.source},
             "base": {"ref": "main", "sha": self.base, "repo": {"id": self.repository.id}},
@@ -79,8 +88,11 @@ class Pull:
         return self.bot_comments("reply")
 
     def push(self, files=None):
-        repository = self.repository
-        self.head = repository.commit(files or {"CHANGES": f"change {next(ids)}"}, self.head or self.base)
+        changes = files or {"CHANGES": f"change {next(ids)}"}
+        return self.move_to(self.repository.commit(changes, self.head or self.base))
+
+    def move_to(self, head):
+        repository, self.head = self.repository, head
         self.pushed_at = repository.tick()
         repository.point(f"refs/pull/{self.number}/head", self.head)
         repository.git("checkout", "-q", "--detach", "main")
@@ -92,6 +104,16 @@ class Pull:
     def close(self):
         self.state = "closed"
         return self.repository.event("pull_request", "closed", pull_request=self.json)
+
+    def merge_it(self):
+        self.move_to(self.head)
+        self.repository.main, self.merged_at = self.merge, stamp(self.repository.tick())
+        self.repository.point("refs/heads/main", self.merge)
+        return self.close()
+
+    @property
+    def diff(self):
+        return self.repository.git("diff", f"{self.base}...{self.head}")
 
     def comment(self, body, login="maintainer", *, action="created", user_type="User"):
         comment = self.repository.add_comment(self.number, body, {"login": login, "type": user_type})
@@ -127,15 +149,19 @@ class Repository:
         self.clock += seconds
         return self.clock
 
-    def git(self, *arguments):
+    def git(self, *arguments, **options):
+        return self.git_bytes(*arguments, **options).decode().strip()
+
+    def git_bytes(self, *arguments, stdin=b"", **variables):
         done = subprocess.run(
             ["git", *arguments],
             cwd=self.path,
-            env=os.environ | GIT_ENVIRONMENT,
+            env=os.environ | GIT_ENVIRONMENT | variables,
+            input=stdin,
             capture_output=True,
             check=True,
         )
-        return done.stdout.decode().strip()
+        return done.stdout
 
     def commit(self, files, parent):
         self.git("checkout", "-q", "--detach", parent)
@@ -180,9 +206,26 @@ class Repository:
 
     def open_pull(self, files=None, *, fork=False):
         pull = Pull(self, next(self.numbers), fork, self.main)
-        self.pulls[pull.number] = pull
+        self.pulls[pull.number], pull.branch = pull, f"change-{pull.number}"
         pull.push(files)
         return pull
+
+    def open_pull_from(self, branch, title, body, user):
+        pull = Pull(
+            self, next(self.numbers), False, self.main, branch=branch, title=title, body=body, user=user
+        )
+        self.pulls[pull.number] = pull
+        pull.move_to(self.branches[branch])
+        return pull
+
+    @property
+    def branches(self):
+        listed = self.git("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        return dict(line.split() for line in listed.splitlines())
+
+    @property
+    def bot_pulls(self):
+        return [one for one in self.pulls.values() if one.user["type"] == "Bot"]
 
     def open_issue(self, title, body, user=None):
         issue = {"number": next(self.numbers), "title": title, "body": body, "state": "open"}

@@ -85,6 +85,11 @@ def _require_installation(full_name):
     return found
 
 
+def require_write(permission):
+    if github().grants[_credential()].get(permission) != "write":
+        abort(403)
+
+
 def paged(items, key=None):
     size, page = (
         min(int(request.args.get("per_page", 30)), github().page_size),
@@ -110,6 +115,10 @@ def access_token(installation):
         abort(404)
     token = f"ghs_{uuid.uuid4().hex}"
     github().tokens[token] = {"installation": installation, **(request.get_json(silent=True) or {})}
+    # A token keeps the permissions that it was made with.
+    github().grants[token] = dict(
+        github().tokens[token].get("permissions") or github().registration.permissions
+    )
     return {"token": token, "expires_at": stamp(time.time() + 3600)}, 201
 
 
@@ -144,16 +153,16 @@ def search_issues():
 
 
 @repo.url_value_preprocessor
-def _take_name(_, values):
+def take_name(_, values):
     g.full_name = f"{values.pop('owner')}/{values.pop('name')}"
 
 
 @repo.before_request
-def _open_repository():
+def open_repository():
     g.repo = _require_installation(g.full_name)
 
 
-def _git(*arguments):
+def git_or_404(*arguments):
     try:
         return g.repo.git(*arguments)
     except subprocess.CalledProcessError:
@@ -167,8 +176,8 @@ def repository():
 
 @repo.get("/contents/<path:path>")
 def contents(path):
-    blob = _git("rev-parse", "--verify", f"{request.args.get('ref', 'main')}:{path}")
-    content = subprocess.run(["git", "cat-file", "blob", blob], cwd=g.repo.path, capture_output=True).stdout
+    blob = git_or_404("rev-parse", "--verify", f"{request.args.get('ref', 'main')}:{path}")
+    content = g.repo.git_bytes("cat-file", "blob", blob)
     return {
         "type": "file",
         "encoding": "base64",
@@ -181,13 +190,14 @@ def contents(path):
 def commit(sha):
     return {
         "sha": sha,
-        "parents": [{"sha": parent} for parent in _git("log", "-1", "--format=%P", sha).split()],
+        "tree": {"sha": git_or_404("rev-parse", "--verify", f"{sha}^{{tree}}")},
+        "parents": [{"sha": parent} for parent in git_or_404("log", "-1", "--format=%P", sha).split()],
     }
 
 
 @repo.get("/compare/<base>...<head>")
 def compare(base, head):
-    return {"merge_base_commit": {"sha": _git("merge-base", base, head)}}
+    return {"merge_base_commit": {"sha": git_or_404("merge-base", base, head)}}
 
 
 @repo.get("/collaborators/<login>/permission")
@@ -197,10 +207,17 @@ def permission(login):
 
 @repo.get("/pulls")
 def pulls():
-    labelled = {
-        f"{one.source['full_name'].partition('/')[0]}:{one.branch}": one for one in g.repo.pulls.values()
-    }
-    return paged([one.json for label, one in labelled.items() if label == request.args["head"]])
+    return paged([one.json for one in reversed(g.repo.pulls.values()) if one.label == request.args["head"]])
+
+
+@repo.post("/pulls")
+def open_pull():
+    require_write("pull_requests")
+    asked = request.json
+    taken = any(one.branch == asked["head"] and one.state == "open" for one in g.repo.pulls.values())
+    if taken or asked["base"] != "main" or asked["head"] not in g.repo.branches:
+        abort(422)
+    return g.repo.open_pull_from(asked["head"], asked["title"], _text(), BOT).json, 201
 
 
 @repo.get("/pulls/<int:number>")
@@ -211,7 +228,10 @@ def pull(number):
 def _changed_files(number):
     found = g.repo.pulls[number]
     span = f"{found.base}...{found.head}"
-    diffs = {name: _git("diff", span, "--", name) for name in _git("diff", "--name-only", span).splitlines()}
+    diffs = {
+        name: git_or_404("diff", span, "--", name)
+        for name in git_or_404("diff", "--name-only", span).splitlines()
+    }
     return {name: diff[diff.find("@@") :] for name, diff in diffs.items()}
 
 
@@ -312,7 +332,7 @@ def jobs(run, attempt):
 
 @repo.post("/actions/workflows/<workflow>/dispatches")
 def dispatch(workflow):
-    _git("rev-parse", "--verify", f"{request.json['ref']}:.github/workflows/{workflow}")
+    git_or_404("rev-parse", "--verify", f"{request.json['ref']}:.github/workflows/{workflow}")
     inputs = request.json["inputs"]
     run = {"id": next(ids), "event": "workflow_dispatch", "display_title": f"numflake job {inputs['job_id']}"}
     g.repo.dispatches.append(run | {"head_sha": g.repo.main, "inputs": inputs})

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from analyzers.errors import InputError
-from analyzers.quarantine.entries import DEFAULT_DAYS, entry_for, why_refused
+from analyzers.quarantine.entries import DEFAULT_DAYS, NOT_MEASURED, entry_for, why_refused
 from analyzers.reports.node_ids import report_name
 from bot.cli.options import PytestCommand, first_seed_option, python_option, seed_options, stop_on_signals
 from bot.quarantine import terminal
@@ -72,7 +72,7 @@ def quarantine(
     from gpu_runner.investigation.investigate import investigate
     from gpu_runner.investigation.targets import resolve_targets
     from gpu_runner.investigation.workdir import project_root
-    from gpu_runner.quarantine import NotMeasured, measure_flake
+    from gpu_runner.quarantine import measure_flake
     from gpu_runner.trials.interpreter import find_python
     from gpu_runner.trials.locate import id_from_rootdir
 
@@ -99,12 +99,10 @@ def quarantine(
             )
             if not result.rerun.trials:
                 raise InputError(why_no_trial(result.rerun))
-            try:
-                if not (reason := why_refused(result)):
-                    on_stage("measuring how large its failures get")
-                    measured = measure_flake(subject, result, budget, stop)
-            except NotMeasured as error:
-                reason = str(error)
+            if not (reason := why_refused(result)):
+                on_stage("measuring how large its failures get")
+                measured = measure_flake(subject, result, budget, stop)
+                reason = None if measured else NOT_MEASURED
         if stop.is_set():
             raise InputError(f"Stopped before {target.test} was judged, so it was not quarantined.")
         if reason:

@@ -3,6 +3,10 @@ import sys
 
 import click
 
+READ_ONLY = """\
+This App will not be able to write to your code. For `/flaky fix` and `/flaky quarantine` to open pull
+requests, start again with --pull-requests, or grant `contents: write` later.
+"""
 HERE = """\
 Open this address in a browser on this machine, and create the App:
 
@@ -31,6 +35,7 @@ Next:
 @click.option("--github-url", metavar="URL", help="A GitHub Enterprise Server.  [default: github.com]")
 @click.option("--name", help="The App's name, which signs its comments.")
 @click.option("--actions-runner", is_flag=True, help="Ask for actions: write, to run jobs through Actions.")
+@click.option("--pull-requests", is_flag=True, help="Ask for contents: write, so /flaky fix can open them.")
 @click.option("--no-browser", is_flag=True, help="Only print the address to open.")
 @click.option("--replace", is_flag=True, help="Create an App though one is saved. The old key is kept.")
 def setup(
@@ -39,6 +44,7 @@ def setup(
     github_url: str | None,
     name: str | None,
     actions_runner: bool,
+    pull_requests: bool,
     no_browser: bool,
     replace: bool,
 ) -> None:
@@ -58,9 +64,13 @@ def setup(
     known = read_saved(folder / SETTINGS_FILE) | {key: value for key, value in os.environ.items() if value}
     if not (url := url or known.get("NUMFLAKE_PUBLIC_URL")):
         raise InputError("Give the https:// address at which GitHub will reach the service, with --url.")
-    plan = plan_app(url, github_url or known.get("NUMFLAKE_GITHUB_URL"), org, name, actions_runner)
+    plan = plan_app(
+        url, github_url or known.get("NUMFLAKE_GITHUB_URL"), org, name, actions_runner, pull_requests
+    )
     check_room(folder, replace)
     with ManifestFlow(plan, folder) as flow:
+        if not pull_requests:
+            click.echo(READ_ONLY)
         click.echo(HERE.format(local=flow.local_address))
         click.echo(ELSEWHERE.format(portable=flow.portable_address))
         if not no_browser and _has_screen():

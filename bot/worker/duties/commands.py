@@ -7,7 +7,7 @@ from analyzers.words import plural
 from bot.comments.reply import render_answer, render_usage
 from bot.findings.history import load_history
 from bot.findings.pull import suspects
-from bot.github import lookups
+from bot.github import commits, lookups
 from bot.github.payloads import Comment, CommentEvent, PullPayload
 from bot.slash import Command, Mistake, parse_command
 from bot.store import commands, jobs, pulls, runs, tasks
@@ -15,6 +15,7 @@ from bot.store.database import transaction
 from bot.store.pulls import Pull
 from bot.store.tasks import Duty, Task
 from bot.worker.context import Context, optional
+from bot.worker.duties.proposals import plan_proposals
 from bot.worker.duties.publishing import note_pull
 from bot.worker.planning import head_source, needs_gpu, work_for
 
@@ -43,6 +44,8 @@ def obey_command(context: Context, task: Task) -> None:
     reaction = "eyes" if allowed or command == Command("help") else "confused"
     optional(lambda: context.api.get_issue(number).get_comment(comment.id).create_reaction(reaction))
     payload = lookups.pull(context.api, number) if allowed else None
+    proposes = allowed and isinstance(command, Command) and command.verb in ("fix", "quarantine")
+    tip = commits.branch_tip(context.api, context.repository.default_branch) if proposes else None
     with transaction(db):
         answer: str | None
         if isinstance(command, Mistake) or not wants_work:
@@ -50,7 +53,7 @@ def obey_command(context: Context, task: Task) -> None:
         elif payload is None:
             answer = render_answer(NEEDS_WRITE)
         else:
-            answer = _carry_out(context, command, comment, payload, task.queued_at)
+            answer = _carry_out(context, command, comment, payload, task.queued_at, tip)
         commands.add(db, context.repository.id, number, comment.id, answer)
         tasks.request(db, Duty.PUBLISH_REPLY, context.repository.id, comment.id)
 
@@ -61,9 +64,17 @@ def _usage(context: Context, problem: str | None) -> str:
 
 
 def _carry_out(
-    context: Context, command: Command, comment: Comment, payload: PullPayload, heard_at: float
+    context: Context,
+    command: Command,
+    comment: Comment,
+    payload: PullPayload,
+    heard_at: float,
+    tip: str | None,
 ) -> str | None:
-    """The reply, or None where jobs were started and their progress is the reply."""
+    """The reply, or None where jobs were started and their progress is the reply.
+
+    `tip` is the default branch's commit, for a command that works there.
+    """
     saw_head = _commenter_saw_head(context, comment, payload, heard_at)
     pull = note_pull(context, payload)
     if command.verb == "cancel":
@@ -76,7 +87,7 @@ def _carry_out(
     if pull.fork and not saw_head:
         return render_answer(BRANCH_MOVED.format(sha=pull.head_sha[:7]))
     try:
-        _start(context, command, comment, pull)
+        _start(context, command, comment, pull, tip)
     except InputError as error:
         return _usage(context, str(error))
     return None
@@ -98,7 +109,7 @@ def _commenter_saw_head(context: Context, comment: Comment, pull: PullPayload, h
     return bool(before) and before[-1].sha == pull.head.sha
 
 
-def _start(context: Context, command: Command, comment: Comment, pull: Pull) -> None:
+def _start(context: Context, command: Command, comment: Comment, pull: Pull, tip: str | None) -> None:
     budget = context.repository.settings.budget
     trials = command.trials or min(budget.trials, budget.command_trials)
     if trials > budget.command_trials:
@@ -118,8 +129,12 @@ def _start(context: Context, command: Command, comment: Comment, pull: Pull) -> 
         if command.verb == "rerun"
         else max(budget.investigate_seconds, INVESTIGATE_SECONDS)
     )
+    chosen = chosen[:MAX_TESTS] or [CaseName("", command.test or "")]
+    if command.verb in ("fix", "quarantine"):
+        plan_proposals(context, command.verb, chosen, pull, tip, seconds, comment.id)
+        return
     source = head_source(context, pull, pull.head_sha, history.merge_sha(pull.head_sha))
-    for suspect in chosen[:MAX_TESTS] or [CaseName("", command.test or "")]:
+    for suspect in chosen:
         work = work_for(context, suspect, source, task=command.verb, trials=trials, budget_seconds=seconds)
         jobs.add(
             context.db,

@@ -2,17 +2,22 @@
 
 import time
 
-from bot.comments.pull import render_pull_comment
+from bot.comments import quarantine
+from bot.comments.proposals import render_proposal_reply
+from bot.comments.pull import render_pull_comment, with_news
 from bot.comments.reply import render_reply
 from bot.findings.command import background_of
 from bot.findings.pull import PullFindings, load_findings
+from bot.findings.quarantined import alarms_on
 from bot.github import lookups
 from bot.github.payloads import PullPayload
-from bot.store import commands, jobs, posts, pulls, runners, tasks
+from bot.store import commands, jobs, posts, proposals, pulls, runners, tasks
 from bot.store.database import transaction
+from bot.store.jobs import StoredJob
 from bot.store.pulls import Pull
 from bot.store.tasks import Duty, Task
 from bot.worker.context import Context
+from bot.worker.merging import follow_proposals, report_confirmation
 from bot.worker.planning import plan_after
 from bot.worker.posting import post_comment
 
@@ -25,20 +30,37 @@ def note_pull(context: Context, payload: PullPayload) -> Pull:
     """Store a pull request's state, and stop the work that it has outlived."""
     with transaction(context.db):
         pull = pulls.remember(context.db, context.repository.id, payload)
-        outlived = "pull = ? AND (NOT ? OR (command_id IS NULL AND sha != ?))"
+        # A fix for the default branch is still wanted once the pull request that asked for it has merged.
+        outlived = f"""pull = ? AND (NOT ? OR (command_id IS NULL AND sha != ?))
+                       AND ({jobs.EXPLAINS} OR side = 'head')"""
         jobs.cancel(context.db, context.repository.id, outlived, pull.number, pull.open, pull.head_sha)
     return pull
 
 
 def follow_pull(context: Context, task: Task) -> None:
-    if pulls.get(context.db, context.repository.id, int(task.key)):
-        note_pull(context, lookups.pull(context.api, int(task.key)))
+    db, repository_id, number = context.db, context.repository.id, int(task.key)
+    proposed = proposals.of_pull(db, repository_id, number)
+    if proposed or pulls.get(db, repository_id, number):
+        payload = lookups.pull(context.api, number)
+        note_pull(context, payload)
+        if proposed:
+            follow_proposals(context, proposed, payload)
 
 
 def follow_job(context: Context, task: Task) -> None:
     db, repository_id = context.db, context.repository.id
     if (job := jobs.get(db, int(task.key))) is None:
         return
+    if job.purpose == "confirm":
+        report_confirmation(context, job)
+    elif job.purpose:
+        tasks.request(db, Duty.PROPOSE, repository_id, job.command_id)
+    else:
+        _follow_evidence(context, job)
+
+
+def _follow_evidence(context: Context, job: StoredJob) -> None:
+    db, repository_id = context.db, context.repository.id
     plan_after(context, pulls.get(db, repository_id, job.pull), job)
     # A base's result can put the change to blame, which the replies on that test then have to say.
     siblings = jobs.of_test_at(db, repository_id, job.test, job.pull, job.sha)
@@ -59,12 +81,18 @@ def standing_findings(context: Context, number: int) -> PullFindings | None:
 
 def publish_comment(context: Context, task: Task) -> None:
     db, repository_id, number = context.db, context.repository.id, int(task.key)
-    if (state := standing_findings(context, number)) is None:
+    pull, key = pulls.get(db, repository_id, number), COMMENT_KEY.format(number)
+    if not (pull and pull.open):
         return
-    body = render_pull_comment(state, runners.recently_seen(db), context.links)
+    state = standing_findings(context, number)
+    is_red = state is not None and not state.history.superseded_by
+    news = [] if is_red else [quarantine.status(one) for one in alarms_on(db, context.repository, pull)]
+    if not (state or news or posts.get(db, repository_id, key)):
+        return
+    findings = render_pull_comment(state, runners.recently_seen(db), context.links) if state else None
     # News of a failure that is already past would only be noise.
-    post_comment(context, number, COMMENT_KEY.format(number), body, create=not state.history.superseded_by)
-    if not state.history.superseded_by and not context.repository.settings.watch_only:
+    post_comment(context, number, key, with_news(findings, pull.head_sha, news), create=is_red or bool(news))
+    if is_red and not context.repository.settings.watch_only:
         tasks.request(db, Duty.PUBLISH_CHECK, repository_id, number)
         tasks.request(db, Duty.SUGGEST_PATCH, repository_id, number)
 
@@ -74,6 +102,11 @@ def publish_reply(context: Context, task: Task) -> None:
     if (command := commands.get(db, repository_id, int(task.key))) is None:
         return
     started = jobs.of_command(db, repository_id, command.pull, command.id)
-    judged = [(job, background_of(db, job)) for job in started]
-    body = command.answer or render_reply(judged, runners.recently_seen(db), context.links)
+    seen = runners.recently_seen(db)
+    if command.answer:
+        body = command.answer
+    elif started[0].purpose:
+        body = render_proposal_reply(started, seen)
+    else:
+        body = render_reply([(job, background_of(db, job)) for job in started], seen, context.links)
     post_comment(context, command.pull, f"reply/{command.id}", body)

@@ -1,9 +1,12 @@
 """Offering a proven patch as a suggestion, where the pull request's diff holds its lines."""
 
 import posixpath
+from contextlib import suppress
 
 from github import GithubException
 
+from analyzers.investigations import Fix
+from analyzers.patch_check import PatchRefused, checked_paths
 from analyzers.suggestions import Suggestion, suggestion_from
 from bot.comments.markdown import MAX_BLOCK, block, bold, code, join
 from bot.github import rest
@@ -16,39 +19,40 @@ from bot.worker.posting import digest, is_ours, marker
 
 
 def suggest_patch(context: Context, task: Task) -> None:
-    db, repository = context.db, context.repository
     state = standing_findings(context, int(task.key))
     if state is None:
         return
-    number, head = state.pull.number, state.pull.head_sha
-    offers = {
-        f"suggestion/{number}/{digest(fix.patch)[:16]}": (finding, fix.title, fix.patch)
+    head = state.pull.head_sha
+    offers = [
+        (finding.failure.case.name, fix)
         for finding in state.findings
         if finding.run.sha == head and not (finding.blames_change or finding.waiting("rerun"))
         if not finding.commoner_in_ci
         if finding.investigated and finding.investigated[0] == "head"
         if (fix := finding.investigated[1].fix) and fix.proven and fix.patch
-    }
-    offers = {key: offer for key, offer in offers.items() if not _settled(context, key, head)}
-    if not offers:
-        return
-    files = optional(lambda: list(rest.items(context.api, f"/pulls/{number}/files"))) or []
-    directory = repository.settings.directory
-    diffs = {posixpath.relpath(file["filename"], directory): file.get("patch") or "" for file in files}
-    for key, (finding, title, patch) in offers.items():
-        comment_id = None
+    ]
+    for name, fix in offers:
+        suggest(context, state.pull.number, head, name, fix)
+
+
+def suggest(context: Context, number: int, head: str, name: str, fix: Fix) -> bool:
+    """Whether the patch stands as a suggestion, by now or from before."""
+    db, repository, patch = context.db, context.repository, fix.patch or ""
+    key = f"suggestion/{number}/{digest(patch)[:16]}"
+    known = posts.get(db, repository.id, key)
+    # Offered once already, or found not to fit this commit's diff.
+    if known and (known.github_id or known.digest == head):
+        return bool(known.github_id)
+    directory, comment_id = repository.settings.directory, None
+    with suppress(PatchRefused):
+        checked_paths(patch, directory)
+        files = optional(lambda: list(rest.items(context.api, f"/pulls/{number}/files"))) or []
+        diffs = {posixpath.relpath(file["filename"], directory): file.get("patch") or "" for file in files}
         if (suggestion := suggestion_from(patch, diffs)) and len(suggestion.text) < MAX_BLOCK:
-            intro = join(
-                [bold("numflake"), "· Proven fix for", code(finding.failure.case.name), f"({title}):"]
-            )
+            intro = join([bold("numflake"), "· Proven fix for", code(name), f"({fix.title}):"])
             comment_id = _post(context, number, head, key, suggestion, intro)
-        posts.save(db, repository.id, key, comment_id, head)
-
-
-def _settled(context: Context, key: str, head: str) -> bool:
-    """Offered once already, or found not to fit this commit's diff."""
-    known = posts.get(context.db, context.repository.id, key)
-    return bool(known and (known.github_id or known.digest == head))
+    posts.save(db, repository.id, key, comment_id, head)
+    return comment_id is not None
 
 
 def _post(

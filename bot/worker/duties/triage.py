@@ -7,12 +7,14 @@ from dataclasses import replace
 from github import UnknownObjectException
 
 from analyzers.errors import InputError
+from analyzers.quarantine.gate import rule_on_all
 from analyzers.reports.read import triage_blobs
 from analyzers.triage import Triage
 from bot.calendar import DAY
 from bot.findings.pull import suspects
 from bot.github import artifacts, lookups
 from bot.github.payloads import PullPayload, RunEvent, WorkflowRun
+from bot.quarantine.checkout import today
 from bot.store import retention, runs, sightings, tasks, uploads
 from bot.store.database import transaction
 from bot.store.pulls import Pull
@@ -146,7 +148,7 @@ def _record_upload(context: Context, pull: PullPayload | None, key: str, upload:
         title=upload.job,
         pull=pull.number if pull else None,
         sha=sha,
-        passed=triage.tests > triage.skipped and not (triage.failures or triage.unreadable),
+        passed=triage.tests > triage.skipped and not triage.unreadable and _all_excused(context, triage),
         created_at=upload.received_at,
         finished_at=upload.received_at,
         seconds=triage.seconds,
@@ -154,6 +156,12 @@ def _record_upload(context: Context, pull: PullPayload | None, key: str, upload:
         build=upload.build or "",
     )
     _record(context, pull, facts, triage, merge_sha=merge_sha, rerun=bool(pull or on_branch))
+
+
+def _all_excused(context: Context, triage: Triage) -> bool:
+    """An upload does not say whether its job passed, so this asks what the gate would have said."""
+    rulings = rule_on_all(triage, context.repository.quarantine, today(), lambda _: None)
+    return not triage.unlisted and all(ruling.excused for ruling in rulings)
 
 
 def _is_on_default_branch(context: Context, sha: str) -> bool | None:
@@ -173,10 +181,12 @@ def _record(
     """All in one transaction, so that a run is either unknown or wholly taken up."""
     db, repository = context.db, context.repository
     ignores = repository.settings.ignores
+    quarantined = {entry.name for entry in repository.quarantine}
+    # On a green run, a failure is one that CI itself allows. A quarantined test's stays in its history.
+    counted = (one for one in triage.failures if not facts.passed or one.case.full in quarantined)
     triage = replace(
         triage,
-        # On a green run, a failure is one that CI itself allows.
-        failures=() if facts.passed else tuple(one for one in triage.failures if not ignores(one.case)),
+        failures=tuple(one for one in counted if not ignores(one.case)),
         retried=tuple(one for one in triage.retried if not ignores(one.case)),
     )
     notes = list(triage.unreadable[:MAX_NOTES])
@@ -197,7 +207,7 @@ def _record(
         sightings.add_all(db, run, triage)
         if pull:
             tasks.request(db, Duty.PUBLISH_COMMENT, repository.id, pull.number)
-        if rerun and triage.failures and _still_wanted(pull, facts.sha):
+        if rerun and triage.failures and not facts.passed and _still_wanted(pull, facts.sha):
             plan_first_reruns(context, pull, run, suspects(db, [run]))
             tasks.add_once(db, Duty.LOOK_UP_CONTEXT, repository.id, run.id)
 

@@ -61,6 +61,12 @@ def test_a_browser_here_creates_the_app_and_goes_on_to_install_it(github, tmp_pa
     assert github.webhook_url == f"{SERVICE}/webhook"
 
 
+def test_contents_write_is_asked_only_for_pull_requests(github, tmp_path):
+    create(plan_for(github, opens_pulls=True), tmp_path)
+
+    assert github.registration.permissions == Registration().permissions | {"contents": "write"}
+
+
 @pytest.mark.parametrize(("actions_runner", "level"), [(False, "read"), (True, "write")])
 def test_actions_write_is_asked_only_for_the_actions_route(github, tmp_path, actions_runner, level):
     create(plan_for(github, actions_runner=actions_runner), tmp_path)

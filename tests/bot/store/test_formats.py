@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from sqlite_utils import Database
 
 from bot.comments.pull import render_pull_comment
 from bot.findings.pull import load_findings
@@ -48,3 +49,23 @@ def test_a_stored_database_comes_up_to_date_with_its_results_and_unfinished_work
     assert (waiting.work.trials, waiting.outcome.rerun.trials) == (100_000, 25_000)
     [task] = Task.select(db, "SELECT * FROM tasks WHERE state = 'queued'")
     assert RunEvent.model_validate(task.payload).workflow_run.name == "GPU"
+
+
+def test_the_first_format_keeps_every_value(tmp_path):
+    with closing(sqlite3.connect(":memory:")) as stored:
+        stored.executescript(DUMPS[0].read_text(encoding="utf-8"))
+        old, new = Database(stored), restore(DUMPS[0], tmp_path)
+
+        for table in (table for table in old.tables if not table.name.startswith(("_", "sqlite_"))):
+            assert list(new[table.name].rows_where(select=", ".join(table.columns_dict))) == list(table.rows)
+
+
+def test_the_second_format_keeps_its_quarantine_and_its_pull_requests(tmp_path):
+    db = restore(DUMPS[1], tmp_path)
+
+    repository = repositories.by_name(db, "acme/kernels")
+    comment = render_pull_comment(load_findings(db, repository, pulls.get(db, repository.id, 1)), [], None)
+    assert "open in #3" in row(comment, "test_sum")
+    assert "quarantined until 2027-01-28" in comment
+    [job] = jobs.where(db, "purpose = 'quarantine'")
+    assert (job.answer, job.so_far.flakes[0].largest) == ("Opened #4", {"absolute": 0.0002})

@@ -1,0 +1,159 @@
+"""The words of `/flaky fix` and `/flaky quarantine`: the reply, the pull request, and whether a fix held."""
+
+from analyzers.investigations import Fix, Investigation
+from analyzers.patch_check import MAX_BYTES
+from analyzers.quarantine.entries import NO_SIZE, Entry
+from analyzers.quarantine.file import PATH
+from analyzers.rates import format_percent
+from analyzers.reruns import replay_command
+from analyzers.words import plural
+from bot.comments.evidence import fix_heading, rate_in_words, stale_code_warning
+from bot.comments.fix_text import fix_text, short_name
+from bot.comments.markdown import Markdown, block, bold, code, join, prose, reference, render, render_to_fit
+from bot.comments.names import short_names
+from bot.comments.reply import meaning, state_of, why_no_result
+from bot.findings.command import Background
+from bot.findings.finding import Finding
+from bot.findings.waiting import progress, waiting_for
+from bot.store.jobs import StoredJob
+from bot.store.runners import Runner
+from gpu_runner.protocol import Outcome
+
+MOVED_ON = prose("It is not on the default branch, and this pull request has moved on: repeat the command.")
+NEEDS_PERMISSION = (
+    "numflake cannot open a pull request without the permission `contents: write`. To grant it, set Contents"
+    " to Read and write under Permissions & events in the App's settings, and accept it where installed."
+)
+
+
+def render_proposal_reply(asked: list[StoredJob], runners: list[Runner]) -> Markdown:
+    jobs = [job for job in asked if job.answer != ""]
+    names = short_names([job.work.case for job in jobs])
+    answers = [
+        join([Markdown(f"{code(name)}:"), Markdown(job.answer) if job.answer else _so_far(job)])
+        for job, name in zip(jobs, names, strict=True)
+    ]
+    state = "running" if any(job.answer is None for job in jobs) else state_of(jobs)
+    notes = filter(None, dict.fromkeys(waiting_for(job, runners) for job in jobs))
+    title = f"{jobs[0].purpose}: {state}"
+    return render_to_fit("answers.md", len(answers), title=title, answers=answers, notes=list(notes))
+
+
+def _so_far(job: StoredJob) -> str:
+    place = "the default branch" if job.side == "base" else "this pull request"
+    return f"on {place}, {progress(job)}…" if job.unfinished else "investigated; the pull request is next…"
+
+
+def opened(number: int, rest: str) -> Markdown:
+    return join(["Opened", reference(number), rest])
+
+
+def opened_quarantine(number: int, entries: list[Entry]) -> Markdown:
+    unsized = any(not entry.largest for entry in entries)
+    return join([opened(number, f"to quarantine it until {entries[0].expires}."), unsized and NO_SIZE])
+
+
+def already_open(number: int) -> Markdown:
+    return join([reference(number), "is already open for it."])
+
+
+def declined(number: int) -> Markdown:
+    return join([reference(number), "was closed unmerged. Reopen it, or delete its branch to get a new one."])
+
+
+def no_branch_name(branch: str) -> Markdown:
+    return prose(f"Nothing was opened: delete the old branches that start with `{branch}`.")
+
+
+def refused_by_github(status: int, message: str) -> Markdown:
+    if status in (403, 404):
+        return prose(NEEDS_PERMISSION)
+    return join([f"GitHub refused the branch or the pull request ({status}):", code(message, 300)])
+
+
+def would_hide(finding: Finding) -> Markdown:
+    if finding.blames_change:
+        return prose(f"Nothing was opened. It is {finding.verdict.value}: check the change before the test.")
+    return prose(f"Nothing was opened. It showed a real bug at `{finding.run.sha[:7]}`: fix the code.")
+
+
+def ran_other_code(outcome: Outcome, place: str) -> Markdown:
+    return join(
+        [f"Nothing was opened, since the job did not run the code of {place}.", stale_code_warning(outcome)]
+    )
+
+
+def no_patch(fix: Fix) -> str:
+    return f"There is no proven patch. {fix_heading(fix)}: {fix.title}. {fix.advice}"
+
+
+def not_opened(place: str, reason: str, found: Investigation) -> Markdown:
+    return join([f"Nothing was opened, after an investigation on {place}.", reason, found.explanation])
+
+
+def with_change(reason: Markdown, patch: str | None) -> Markdown:
+    if patch is None:
+        return reason
+    lead = join([reason, "Here is the proven patch, for `git apply` at the repository's root."])
+    return join([lead, block(patch, "diff", 2 * MAX_BYTES)], "\n\n")
+
+
+def with_entries(reason: Markdown, entries: str | None) -> Markdown:
+    if entries is None:
+        return reason
+    return join([join([reason, f"Here is what to add to `{PATH}`."]), block(entries, "toml")], "\n\n")
+
+
+def for_new_test(fix: Fix, patch: str | None) -> Markdown:
+    """`patch` is given where it could not be a suggestion."""
+    lead = f"It is not on the default branch, so its fix ({fix.title}) belongs in this pull request."
+    return with_change(prose(lead), patch) if patch else prose(f"{lead} It is offered as a suggestion.")
+
+
+def title(verb: str, tests: list[str]) -> str:
+    return (
+        f"{verb} the flaky {short_name(tests[0])}" if len(tests) == 1 else f"{verb} {len(tests)} flaky tests"
+    )
+
+
+def render_fix(
+    found: Investigation, branch: str, commit: str, asker: int, lifts_quarantine: bool
+) -> Markdown:
+    assert found.fix
+    text = fix_text(found, found.fix)
+    return render("fix.md", text=text, branch=branch, sha=commit[:7], asker=asker, lifts=lifts_quarantine)
+
+
+def render_quarantine(entries: list[Entry], branch: str, commit: str, asker: int) -> Markdown:
+    rows = [
+        [code(one.test), format_percent(one.rate), one.cause, one.limits_in_words, str(one.expires)]
+        for one in entries
+    ]
+    return render_to_fit(
+        "quarantine.md",
+        len(rows),
+        columns=["Test", "Fails", "Cause", "Excused up to", "Until"],
+        rows=rows,
+        unsized=[join([Markdown(f"{code(one.test)}:"), NO_SIZE]) for one in entries if not one.largest],
+        branch=branch,
+        sha=commit[:7],
+        asker=asker,
+    )
+
+
+def render_confirmation(job: StoredJob, known: Background) -> Markdown:
+    outcome, name = job.so_far, code(job.work.case.name)
+    lead = join([bold("numflake"), code(job.sha[:7]), "after the merge"], " · ")
+    if (rerun := outcome.counted) is None or outcome.ran_other_code:
+        reason = stale_code_warning(outcome) or why_no_result(outcome)
+        return join(
+            [lead, join([name, "could not be rerun, so it is not known whether the fix held.", reason])],
+            "\n\n",
+        )
+    if not rerun.failures:
+        result = join([name, f"failed {rate_in_words(rerun)}.", meaning(outcome, rerun, known)])
+        return join([lead, result], "\n\n")
+    count = f"{rerun.failures:,} of {plural(rerun.trials, 'trial')}"
+    result = join([bold("The fix did not hold:"), name, f"failed {count}.", meaning(outcome, rerun, known)])
+    replay = rerun.failing_seeds and block(replay_command(rerun, rerun.failing_seeds[0]), "sh")
+    return join([lead, result, replay], "\n\n")
