@@ -32,6 +32,7 @@ class Budget(Section):
     trials: int = Field(default=10_000, ge=1, le=10_000_000)
     rerun_seconds: float = Field(default=30, gt=0)
     investigate_seconds: float = Field(default=120, ge=0)
+    audit_seconds: float = Field(default=300, gt=0)
     command_trials: int = Field(default=100_000, ge=1, le=10_000_000)
     command_seconds: float = Field(default=6 * 3600, gt=0)
     trial_seconds: float = Field(default=300, gt=0)
@@ -51,6 +52,7 @@ class RepositorySettings(Section):
     labels: Strings = []
     runner_workflow: str | None = None
     weekly_day: Annotated[Day, BeforeValidator(lambda day: str(day).lower())] = "monday"
+    audit: bool = False
     watch_only: bool = False
     budget: Budget = Budget()
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal, get_args
 
-Verb = Literal["rerun", "investigate", "fix", "quarantine", "cancel", "help"]
+Verb = Literal["rerun", "investigate", "audit", "fix", "quarantine", "cancel", "help"]
 VERBS: tuple[Verb, ...] = get_args(Verb)
 MAX_TEST_LENGTH = 500
 

@@ -12,6 +12,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from analyzers.audits import Audit
 from analyzers.investigations import Investigation
 from analyzers.quarantine.entries import Measurement
 from analyzers.reruns import RerunResult
@@ -19,10 +20,11 @@ from analyzers.triage import CaseName
 
 # A job with no heartbeat for this long goes to another runner.
 LEASE_SECONDS = 60
+STAGE_CHARACTERS = 200
 
 Sha = Annotated[str, Field(pattern=r"^[0-9a-f]{40}([0-9a-f]{24})?$")]
 # A quarantine is an investigation that goes on to measure a flake's failures.
-JobTask = Literal["rerun", "investigate", "quarantine"]
+JobTask = Literal["rerun", "investigate", "quarantine", "audit"]
 Problem = Literal["checkout", "setup", "build", "no_such_test", "needs_gpu", "device", "runner"]
 
 
@@ -92,6 +94,8 @@ class Work(Message):
     ci_seed: int | None = None
     # For an investigation: the rerun that called for it, whose failing seeds need no new hunt.
     earlier: RerunResult | None = None
+    # For an audit of the tests that differ from this commit's, in place of `case`.
+    changed_since: Source | None = None
     first_seed: int = 0
     trials: int = 1000
     # For trials alone; set-up and builds have their own limit.
@@ -105,6 +109,7 @@ class Outcome(Message):
     tested_commit: Sha | None = None
     rerun: RerunResult | None = None
     investigation: Investigation | None = None
+    audit: Audit | None = None
     # For a quarantine: the test's id from pytest's root folder, and its faults that have a size.
     node_id: str | None = None
     flakes: tuple[Measurement, ...] = ()
@@ -152,7 +157,7 @@ class Job(Message):
 
 class Heartbeat(Message):
     lease: str
-    stage: str = Field(max_length=200)
+    stage: str = Field(max_length=STAGE_CHARACTERS)
     # For a rerun, every seed from the first up to some point, `resume` included.
     checkpoint: Outcome | None = None
     # The runner is shutting down and has ended its trials: the job can go to another at once.

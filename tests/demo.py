@@ -16,10 +16,10 @@ from tests.support.system import ROOT, clean_environment, wait_for
 
 EXAMPLES = ROOT / "examples"
 OUTPUT = ROOT / "build" / "demo"
-COMMAND = "/flaky rerun 100000 test_sum_pool"
+COMMANDS = ("/flaky rerun 100000 test_sum_pool", "/flaky quarantine test_nms", "/flaky fix test_sum_pool")
 # Tighter than the defaults, since one small machine does everything here.
 SETTINGS = "[budget]\ntrials = 2000\nrerun_seconds = 10\ninvestigate_seconds = 45\n"
-DOING = {"rerun": "Rerunning", "investigate": "Investigating"}
+DOING = {"rerun": "Rerunning", "investigate": "Investigating", "quarantine": "Sizing up"}
 PATIENCE_SECONDS = 1200
 
 started = time.monotonic()
@@ -78,10 +78,16 @@ def follow(bot):
     wait_for(finished, f"the bot; its log is {bot.log}", PATIENCE_SECONDS)
 
 
+def shown(pull):
+    parts = [f"## Pull request #{pull.number}: {pull.title}", pull.body, f"```diff\n{pull.diff}\n```"]
+    return "\n\n".join([*parts, *pull.bot_comments()])
+
+
 def main():
     shutil.rmtree(OUTPUT, ignore_errors=True)
     OUTPUT.mkdir(parents=True)
     with tempfile.TemporaryDirectory(prefix="numflake-demo-") as name, GitHub(Path(name, "github")) as github:
+        github.registration.permissions["contents"] = "write"
         files = example_files() | {".github/numflake.toml": SETTINGS}
         pull = github.create_repository("example/tinyops", files).open_pull(
             {"NOTES.md": "An unrelated change.\n"}
@@ -97,19 +103,28 @@ def main():
             wait_for(pull.bot_comments, "the first comment")
             say("The bot has commented with the kinds. Rates, causes and fixes fill in as they arrive.")
             follow(bot)
-            say(f"A maintainer comments: {COMMAND}")
-            bot.deliver(pull.comment(COMMAND))
-            follow(bot)
+            for command in COMMANDS:
+                say(f"A maintainer comments: {command}")
+                bot.deliver(pull.comment(command))
+                follow(bot)
+            findings, opened = pull.findings, pull.repository.bot_pulls
+            fix = next((one for one in opened if one.title.startswith("Fix")), None)
+            if fix:
+                say(f"The maintainer merges the bot's pull request #{fix.number}: {fix.title}")
+                bot.deliver(fix.merge_it())
+                follow(bot)
+            proposed = [shown(one) for one in opened]
             tests = [test for (test,) in bot.db.execute("SELECT test FROM sightings ORDER BY id")]
             page = stored_page(bot.db, repositories.by_id(bot.db, pull.repository.id), *tests)
     (OUTPUT / "evidence.html").write_text(page, encoding="utf-8")
-    comments = "\n\n---\n\n".join([pull.findings, f"> {COMMAND}", *pull.replies]) + "\n"
+    replies = (f"> {command}\n\n{reply}" for command, reply in zip(COMMANDS, pull.replies, strict=True))
+    comments = "\n\n---\n\n".join([findings, *replies, *proposed]) + "\n"
     (OUTPUT / "comments.md").write_text(comments, encoding="utf-8")
     print(f"\n{comments}")
     say("Saved as build/demo/comments.md. For the charts, open build/demo/evidence.html.")
-    if " of 100,000 (" not in pull.findings:
+    if " of 100,000 (" not in findings or not (fix and "Fixed:" in "".join(fix.bot_comments())):
         sys.exit(
-            "The rerun of 100,000 did not happen: the comments above, and build/demo/serve.log, say why."
+            "The rerun or the fix did not happen: the comments above, and build/demo/serve.log, say why."
         )
 
 

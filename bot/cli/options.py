@@ -30,6 +30,12 @@ html_option = click.option(
     metavar="FILE",
     help="Also write the evidence as one page, with charts.",
 )
+patch_file_option = click.option(
+    "--patch-file",
+    type=click.Path(readable=False, path_type=Path),
+    metavar="FILE",
+    help="Write the proven patches as commits for `git am`.",
+)
 apply_option = click.option("--apply", is_flag=True, help="Write each proven patch to your files.")
 jobs_option = click.option(
     "--jobs",
@@ -51,12 +57,15 @@ def seed_options(command: Command) -> Command:
     return variables(hook(command))
 
 
-def check_outputs(as_json: bool, markdown: bool, html: Path | None) -> None:
+def check_outputs(as_json: bool, markdown: bool, html: Path | None, patch_file: Path | None) -> None:
     """Asked before minutes of work, and without emptying an earlier page."""
     if as_json and markdown:
         raise click.UsageError("Give either --json or --markdown.")
-    if html and not _can_write(html):
-        raise InputError(f"Cannot write {html}: give --html a file in a folder that exists and is writable.")
+    for option, path in (("--html", html), ("--patch-file", patch_file)):
+        if path and not _can_write(path):
+            raise InputError(
+                f"Cannot write {path}: give {option} a file in a folder that exists and is writable."
+            )
 
 
 def _can_write(path: Path) -> bool:

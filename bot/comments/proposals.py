@@ -8,7 +8,7 @@ from analyzers.rates import format_percent
 from analyzers.reruns import replay_command
 from analyzers.words import plural
 from bot.comments.evidence import fix_heading, rate_in_words, stale_code_warning
-from bot.comments.fix_text import fix_text, short_name
+from bot.comments.fix_text import fix_text
 from bot.comments.markdown import Markdown, block, bold, code, join, prose, reference, render, render_to_fit
 from bot.comments.names import short_names
 from bot.comments.reply import meaning, state_of, why_no_result
@@ -110,17 +110,10 @@ def for_new_test(fix: Fix, patch: str | None) -> Markdown:
     return with_change(prose(lead), patch) if patch else prose(f"{lead} It is offered as a suggestion.")
 
 
-def title(verb: str, tests: list[str]) -> str:
-    return (
-        f"{verb} the flaky {short_name(tests[0])}" if len(tests) == 1 else f"{verb} {len(tests)} flaky tests"
-    )
-
-
 def render_fix(
     found: Investigation, branch: str, commit: str, asker: int, lifts_quarantine: bool
 ) -> Markdown:
-    assert found.fix
-    text = fix_text(found, found.fix)
+    text = fix_text(found)
     return render("fix.md", text=text, branch=branch, sha=commit[:7], asker=asker, lifts=lifts_quarantine)
 
 

@@ -11,6 +11,7 @@ from bot.comments.markdown import MAX_BODY, Markdown, bold, code, join, link, re
 from bot.comments.names import SHOWN_NAMES, short_names, some_names
 from bot.findings.finding import Finding, Verdict
 from bot.findings.pull import MAX_FINDINGS, PullFindings
+from bot.findings.quarantined import Quarantined
 from bot.findings.waiting import waiting_for
 from bot.pages.links import Links
 from bot.store.runners import Runner
@@ -45,12 +46,17 @@ def render_pull_comment(state: PullFindings, runners: list[Runner], links: Links
     )
 
 
-def with_news(findings: Markdown | None, sha: str, news: list[Markdown]) -> Markdown:
-    """`news` is what there is to say of green runs. The findings come first where both do not fit."""
-    if findings and (not news or len(findings) + sum(map(len, news)) > MAX_BODY):
-        return findings
-    heading = join([bold("numflake"), code(sha[:7]), not news and "Nothing to report any more."], " · ")
-    return join([heading, *news, findings], "\n\n")
+def render_alarms(sha: str, alarms: list[Quarantined]) -> Markdown:
+    heading = join([bold("numflake"), code(sha[:7]), "CI is green only by the quarantine"], " · ")
+    return join([heading, *map(quarantine.status, alarms[:SHOWN_NOTES])], "\n\n")
+
+
+def one_comment(sha: str, parts: list[Markdown]) -> Markdown:
+    """The most pressing part comes first, and the last ones are left out where not all fit."""
+    while len(parts) > 1 and sum(map(len, parts)) > MAX_BODY:
+        parts = parts[:-1]
+    nothing = join([bold("numflake"), code(sha[:7]), "Nothing to report any more."], " · ")
+    return join(parts, "\n\n---\n\n") or nothing
 
 
 def headline(state: PullFindings) -> str:

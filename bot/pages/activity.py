@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sqlite_utils import Database
 
+from analyzers.auditing.wording import headline
 from bot.comments.evidence import rate_in_words
 from bot.comments.rows import WHY_NOT_RERUN
 from bot.findings.waiting import progress, waiting_for
@@ -47,6 +48,8 @@ def job_in_words(job: StoredJob) -> str:
     if job.unfinished:
         return progress(job)
     outcome, rerun = job.so_far, job.so_far.counted
+    if outcome.audit:
+        return headline(outcome.audit)
     if rerun is None:
         if job.answer and job.outcome is None:
             return "no run was needed"

@@ -37,7 +37,7 @@ class Checkout:
     def file(self) -> Path:
         return self.root / PATH
 
-    def _content(self) -> bytes:
+    def content(self) -> bytes:
         try:
             with self.file.open("rb") as file:
                 return file.read(MAX_BYTES + 1)
@@ -47,13 +47,13 @@ class Checkout:
             raise InputError(f"Cannot read {self.file} ({error.strerror}): check its permissions.") from error
 
     def entries(self) -> list[Entry]:
-        return parse_quarantine(self._content())
+        return parse_quarantine(self.content())
 
     def replace_entries(self, name: str, entries: Sequence[Entry]) -> None:
         # Late, since `gate` never writes.
         from analyzers.quarantine.editing import with_entries
 
-        content, target = with_entries(self._content(), name, entries), self.file.resolve()
+        content, target = with_entries(self.content(), name, entries), self.file.resolve()
         draft = target.with_name(f".{target.name}.{os.getpid()}")
         try:
             target.parent.mkdir(exist_ok=True)

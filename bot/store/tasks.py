@@ -25,6 +25,7 @@ class Duty(StrEnum):
     PUBLISH_REPLY = "publish_reply"
     PUBLISH_CHECK = "publish_check"
     SUGGEST_PATCH = "suggest_patch"
+    AUDIT_WHEN_GREEN = "audit_when_green"
     PROPOSE = "propose"
     DISPATCH_JOB = "dispatch_job"
     COLLECT_DISPATCHED = "collect_dispatched"

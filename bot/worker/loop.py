@@ -16,6 +16,7 @@ from bot.store.tasks import Duty, Task
 from bot.worker.context import Context
 from bot.worker.duties import (
     actions,
+    audits,
     checks,
     commands,
     proposals,
@@ -46,6 +47,7 @@ REPOSITORY_DUTIES: dict[Duty, Callable[[Context, Task], None]] = {
     Duty.PUBLISH_REPLY: publishing.publish_reply,
     Duty.PUBLISH_CHECK: checks.publish_check,
     Duty.SUGGEST_PATCH: suggestions.suggest_patch,
+    Duty.AUDIT_WHEN_GREEN: audits.audit_when_green,
     Duty.PROPOSE: proposals.propose,
     Duty.DISPATCH_JOB: actions.dispatch_job,
     Duty.COLLECT_DISPATCHED: actions.collect_dispatched,

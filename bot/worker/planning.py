@@ -143,14 +143,14 @@ def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
         tested = outcome.tested_commit or job.sha
         bases = [one for one in siblings if one.side == "base" and one.task == "rerun"]
         # A fork's first base was the branch's tip, which may differ from the head by more than this change.
-        commit = _base_commit(context, pull, tested) if pull.fork else None
+        commit = base_commit(context, pull, tested) if pull.fork else None
         if commit:
             bases = [one for one in bases if one.id > job.id or one.work.source.commit == commit]
         if all(_settles_nothing(one, job, rerun) for one in bases):
             same_each_time = rerun.pinned and rerun.failures == rerun.trials
             add(
                 "base",
-                source=branch_source(context, pull.base_ref, commit or _base_commit(context, pull, tested)),
+                source=branch_source(context, pull.base_ref, commit or base_commit(context, pull, tested)),
                 trials=min(rerun.seeds_tried, PINNED_TRIALS) if same_each_time else rerun.seeds_tried,
             )
 
@@ -187,7 +187,7 @@ def _settles_nothing(base: StoredJob, head: StoredJob, on_head: RerunResult) -> 
     return not rerun.failures or compare(tally(on_head, None), tally(rerun, None)) is Change.TOO_RARE
 
 
-def _base_commit(context: Context, pull: Pull, tested: str) -> str:
+def base_commit(context: Context, pull: Pull, tested: str) -> str:
     """The commit that differs from the tested one by this change alone: the base branch may have moved."""
     if tested != pull.head_sha:
         return optional(lambda: lookups.parents(context.api, tested)[0]) or pull.base_sha

@@ -11,13 +11,13 @@ from analyzers.errors import InputError
 from analyzers.quarantine.entries import why_refused
 from analyzers.reruns import RerunResult
 from gpu_runner.agent.missing_gpu import start_up_wanted_a_gpu, wanted_a_gpu
-from gpu_runner.agent.subjects import find_subject
+from gpu_runner.agent.subjects import find_subject, project_subject
 from gpu_runner.cluster.connection import ClusterError
 from gpu_runner.cluster.run import rerun_job
 from gpu_runner.devices.inventory import SickDevice, host_gpus
 from gpu_runner.devices.replay import with_replay
 from gpu_runner.devices.run import rerun
-from gpu_runner.protocol import Job, Outcome, Source
+from gpu_runner.protocol import STAGE_CHARACTERS, Job, Outcome, Source
 from gpu_runner.trials.command_worker import split_command
 from gpu_runner.trials.errors import CannotCollect, NoSuchTest
 from gpu_runner.trials.leaks import rerun_undisturbed, with_leak_check
@@ -80,10 +80,15 @@ class JobRun:
         if self._outcome.tested_commit != preparation.commit:
             # Seeds that ran at another commit say nothing of this one.
             self._outcome = Outcome(tested_commit=preparation.commit)
+        base = self._work.changed_since
+        changed = preparation.earlier_texts(base) if base else None
         workspace = preparation.workspace()
         if self._gpus.healthy:
             self._stage("checking the GPUs")
             self._gpus.check()
+        if self._work.task == "audit":
+            self._audit(workspace, changed)
+            return
         self._stage("finding the test")
         subject = find_subject(self._work, workspace)
         run = self._rerun if self._work.task == "rerun" else self._investigate
@@ -157,6 +162,27 @@ class JobRun:
             flakes = measure_flake(subject, found, work.budget_seconds or DEFAULT_BUDGET)
             self._note(node_id=id_from_rootdir(subject), flakes=flakes)
         return found.rerun
+
+    def _audit(self, workspace: Workspace, changed: dict[str, str] | None) -> None:
+        from gpu_runner.audit.audit import DEFAULT_BUDGET, audit
+
+        work, subject = self._work, project_subject(self._work, workspace)
+        found = audit(
+            subject,
+            [work.case.name] if changed is None else [],
+            changed=changed,
+            budget=work.budget_seconds or DEFAULT_BUDGET,
+            jobs=self._workers or default_workers(),
+            root=self._host.folders.checkout,
+            on_progress=lambda line: self._stage(line[:STAGE_CHARACTERS]),
+        )
+        # A comment draws no charts, and thousands of them would not fit in a message.
+        tests = (replace(one, margins=None, checks=one.checks[:1]) for one in found.tests)
+        self._note(audit=replace(found, tests=tuple(tests)))
+        # An audit does not say whose code it loaded, so one more trial asks.
+        if ran := [one for one in (*found.findings, *found.tests) if one.trials]:
+            trial = rerun(replace(subject, test=ran[0].test), [0], budget=work.recipe.trial_seconds)
+            self._note_origins(trial, workspace)
 
     def _note_origins(self, result: RerunResult, workspace: Workspace) -> None:
         """Foreign code in any part of a run, on any runner, taints the whole."""

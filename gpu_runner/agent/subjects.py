@@ -11,11 +11,12 @@ from gpu_runner.trials.subject import Subject
 from gpu_runner.workspace.prepare import Workspace
 
 
-def find_subject(work: Work, workspace: Workspace) -> Subject:
+def project_subject(work: Work, workspace: Workspace) -> Subject:
+    """With no test yet."""
     recipe = work.recipe
     passed = workspace.launcher.isolation.host_variables().get("PYTHONPATH")
     import_path = os.pathsep.join(map(str, filter(None, [*workspace.import_path, passed])))
-    subject = Subject(
+    return Subject(
         test="",
         cwd=workspace.cwd,
         python=str(workspace.python),
@@ -27,6 +28,10 @@ def find_subject(work: Work, workspace: Workspace) -> Subject:
         env={"PYTHONPATH": import_path} if import_path else {},
         launcher=workspace.launcher,
     )
+
+
+def find_subject(work: Work, workspace: Workspace) -> Subject:
+    subject = project_subject(work, workspace)
     try:
         return replace(subject, test=locate(subject, work.case))
     except CannotCollect as from_sources:

@@ -59,6 +59,19 @@ class GitStore:
         rows = (row.split("\t", 1) for row in self._require("ls-tree", "-rz", commit).split("\0") if row)
         return {path: details.split()[2] for details, path in rows}
 
+    def earlier_texts(self, commit: str, base: Source) -> dict[str, str]:
+        """By the path of each Python file that a commit adds or edits, its text at `base`, if any."""
+        if (log := self._fetch(base.commit, base.ref)) is not None:
+            raise JobProblem("checkout", f"The base commit {base.commit[:7]} could not be fetched.", log)
+        before = self.files(base.commit)
+        # A file that has only moved holds no new test.
+        known = set(before.values())
+        return {
+            path: self._require("cat-file", "blob", before[path]) if path in before else ""
+            for path, content in self.files(commit).items()
+            if path.endswith(".py") and (before[path] != content if path in before else content not in known)
+        }
+
     def grep(self, commit: str, pattern: str, *pathspecs: str) -> list[tuple[str, str]]:
         """Each match of an extended regular expression, with the path of its file."""
         output = self._git("grep", "-IoEz", "-e", pattern, commit, "--", *pathspecs).stdout

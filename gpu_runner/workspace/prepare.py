@@ -79,6 +79,11 @@ class Preparation:
         self.commit = self._store.fetch()
         self._project = read_project(self._store, self.commit, recipe.directory, recipe.setup)
 
+    def earlier_texts(self, base: Source) -> dict[str, str]:
+        """As the store gives them, by their paths from the folder that the tests run in."""
+        texts = self._store.earlier_texts(self.commit, base)
+        return {os.path.relpath(path, self._recipe.directory): text for path, text in texts.items()}
+
     def workspace(self) -> Workspace:
         folders, base = self._folders, self._host.interpreter
         key = cache_key("build", self._environment_key(), self.commit, self._recipe.build)

@@ -46,6 +46,14 @@ def test_a_sound_installation_has_no_fault_and_nothing_is_changed(doctor, bot, g
     assert all(line.startswith("GET") for line in github.requests[asked:])
 
 
+@pytest.mark.parametrize(("level", "words"), [("read", "Without the optional"), ("write", "can open pull")])
+def test_contents_write_is_reported_and_is_neither_a_fault_nor_spare(doctor, github, level, words):
+    github.registration.permissions["contents"] = level
+
+    assert words in remarks(doctor, "ok")
+    assert "contents" not in remarks(doctor) + remarks(doctor, "note")
+
+
 @pytest.mark.parametrize(
     "changed", [{"NUMFLAKE_WEBHOOK_SECRET": None}, {"NUMFLAKE_PRIVATE_KEY_FILE": os.devnull}], ids=str
 )

@@ -19,6 +19,7 @@ from bot.supervisor import STOP_SECONDS
 from tests.standin import GitHub
 from tests.support.service import SteppedBot
 from tests.support.system import ROOT, clean_environment, needs, wait_for
+from tests.support.workspaces import Origin
 
 DEPLOY = ROOT / "deploy"
 SYSTEMD = needs("systemd-analyze", "systemd")
@@ -95,6 +96,33 @@ def test_the_summary_workflow_explains_a_red_run_once(tmp_path, then, standing):
     headlines = re.findall(r"^\*\*numflake\*\* · (.*)", (tmp_path / "summary.md").read_text(), re.MULTILINE)
     assert statuses == [1, 0, 0, 0]
     assert headlines == [f"1 failed test: 1 {standing}"]
+
+
+def test_the_audit_workflow_fails_on_a_new_flake_and_keeps_a_patch_that_git_takes(tmp_path):
+    [job] = yaml.safe_load((DEPLOY / "workflows" / "numflake-audit.yml").read_text())["jobs"].values()
+    [script] = [step["run"] for step in job["steps"] if step.get("name", "").startswith("Audit")]
+    origin, old = Origin(tmp_path / "project"), "import math, random\n\ndef test_old():\n    assert 0\n"
+    new = """
+def test_new():
+    values = [random.random() for _ in range(32)]
+    assert abs(math.fsum(values) - (values[0] + math.fsum(values[1:]))) < 1e-15
+"""
+    origin.commit({"test_ops.py": old})
+    origin.commit({"test_ops.py": old + new})
+    (tmp_path / "numflake").symlink_to(sys.prefix)
+    env = clean_environment(
+        RUNNER_TEMP=tmp_path,
+        GITHUB_STEP_SUMMARY=tmp_path / "summary.md",
+        PATH=f"{sys.prefix}/bin:{os.environ['PATH']}",
+        PYTEST_DISABLE_PLUGIN_AUTOLOAD=1,
+    )
+
+    done = run("bash", "-e", "-c", script, cwd=origin.path, env=env)
+
+    assert done.returncode == 1, done.stderr
+    assert re.search("1 test audited in .*: 1 flaky", (tmp_path / "summary.md").read_text())
+    origin.git("am", "numflake.patch")
+    assert origin.git("log", "-1", "--format=%s") == "Fix test_new"
 
 
 @needs("docker-compose", "docker-compose")

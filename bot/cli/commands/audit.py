@@ -17,6 +17,7 @@ from bot.cli.options import (
     html_option,
     jobs_option,
     json_option,
+    patch_file_option,
     python_option,
     seed_options,
     stop_on_signals,
@@ -44,6 +45,7 @@ def _statuses(_context: click.Context, _option: click.Parameter, values: tuple[s
 )
 @jobs_option
 @apply_option
+@patch_file_option
 @click.option(
     "--fail-on",
     metavar="STATUS",
@@ -63,6 +65,7 @@ def audit(
     budget: float,
     jobs: int,
     apply: bool,
+    patch_file: Path | None,
     fail_on: set[Status],
     seed: int,
     seed_env: tuple[str, ...],
@@ -92,7 +95,7 @@ def audit(
     from gpu_runner.investigation.workdir import project_root
     from gpu_runner.trials.interpreter import find_python
 
-    check_outputs(as_json, markdown, html)
+    check_outputs(as_json, markdown, html, patch_file)
     cwd = Path.cwd()
     subject = Subject("", cwd, find_python(python), pytest_args, seed_env=seed_env, seed_hook=seed_hook)
     earlier = None if changed is None else earlier_texts(cwd, changed)
@@ -121,6 +124,14 @@ def audit(
         from bot.pages.files import audit_page
 
         write_page(html, audit_page(result))
+    if patch_file:
+        from bot.comments.fix_text import audit_fix_text
+        from bot.patch_file import PatchFile
+
+        commits = PatchFile(patch_file, cwd)
+        for one in result.findings:
+            commits.add(audit_fix_text(one))
+        err.print(plain("\n".join(commits.write())), soft_wrap=True)
     for sentence in apply_all(cwd, result) if apply else ():
         err.print(plain(sentence), soft_wrap=True)
     raise SystemExit(int(any(one.status in fail_on for one in result.tests)))

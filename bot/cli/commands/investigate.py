@@ -17,6 +17,7 @@ from bot.cli.options import (
     first_seed_option,
     html_option,
     json_option,
+    patch_file_option,
     python_option,
     seed_options,
     stop_on_signals,
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     help="The most time to spend on each test.  [default: 300]",
 )
 @apply_option
+@patch_file_option
 @first_seed_option
 @click.option("--build", metavar="COMMAND", help="Compiles the project, to try a copy without FMA.")
 @seed_options
@@ -49,6 +51,7 @@ def investigate(
     targets: tuple[str, ...],
     budget: float,
     apply: bool,
+    patch_file: Path | None,
     seed: int,
     build: str | None,
     seed_env: tuple[str, ...],
@@ -70,6 +73,8 @@ def investigate(
       numflake investigate tests/test_pooling.py::test_sum_pool --html sum_pool.html
       numflake investigate junit.xml --budget 60 --apply
     """
+    from bot.comments.fix_text import fix_text
+    from bot.patch_file import PatchFile
     from bot.terminal import investigation as terminal
     from bot.terminal.console import err, out, plain
     from bot.terminal.rerun import why_no_trial
@@ -82,7 +87,7 @@ def investigate(
 
     if math.isnan(budget):
         raise InputError("--budget takes a number of seconds, such as 300.")
-    check_outputs(as_json, markdown, html)
+    check_outputs(as_json, markdown, html, patch_file)
     cwd = Path.cwd()
     subject = Subject("", cwd, find_python(python), pytest_args, seed_env=seed_env, seed_hook=seed_hook)
     found = resolve_targets(subject, targets)
@@ -90,6 +95,7 @@ def investigate(
         err.print(plain(warning, "yellow"), soft_wrap=True)
     stop = stop_on_signals()
 
+    commits = PatchFile(patch_file, cwd) if patch_file else None
     results: list[Investigation] = []
     while len(results) < len(found.targets):
         target = found.targets[len(results)]
@@ -115,11 +121,15 @@ def investigate(
         if not (as_json or markdown):
             out.print("\n" * (len(results) > 1), end="")
             terminal.show(result)
+        if commits:
+            commits.add(fix_text(result))
         # Before the next test, so that its patch is made against the files as they then are.
         if apply:
             err.print(plain(workdir.apply_fix(cwd, result.fix)), soft_wrap=True)
         if stop.is_set():
             break
+    if commits:
+        err.print(plain("\n".join(commits.write())), soft_wrap=True)
     if as_json:
         click.echo(json.dumps({"investigations": list(map(terminal.as_json, results))}, indent=2))
     if markdown:

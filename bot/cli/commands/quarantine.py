@@ -70,11 +70,11 @@ def quarantine(
     from bot.terminal.investigation import progress
     from bot.terminal.rerun import why_no_trial
     from gpu_runner.investigation.investigate import investigate
-    from gpu_runner.investigation.targets import resolve_targets
+    from gpu_runner.investigation.targets import Target, resolve_targets
     from gpu_runner.investigation.workdir import project_root
     from gpu_runner.quarantine import measure_flake
     from gpu_runner.trials.interpreter import find_python
-    from gpu_runner.trials.locate import id_from_rootdir
+    from gpu_runner.trials.locate import id_from_rootdir, tests_in
 
     if not math.isfinite(budget):
         raise InputError("--budget takes a number of seconds, such as 300.")
@@ -84,7 +84,13 @@ def quarantine(
     for warning in found.warnings:
         err.print(plain(warning, "yellow"), soft_wrap=True)
     stop, refused = stop_on_signals(), False
-    for target in found.targets:
+    # A node id without its parameters stands for several tests.
+    tests = [
+        one
+        for named in found.targets
+        for one in ([named] if named.case else map(Target, tests_in(project, [named.test], stop)))
+    ]
+    for target in tests:
         subject = replace(project, test=target.test)
         with progress(target.test) as on_stage:
             result = investigate(

@@ -15,6 +15,7 @@ from bot.store.database import transaction
 from bot.store.pulls import Pull
 from bot.store.tasks import Duty, Task
 from bot.worker.context import Context, optional
+from bot.worker.duties.audits import plan_audit
 from bot.worker.duties.proposals import plan_proposals
 from bot.worker.duties.publishing import note_pull
 from bot.worker.planning import head_source, needs_gpu, work_for
@@ -44,8 +45,7 @@ def obey_command(context: Context, task: Task) -> None:
     reaction = "eyes" if allowed or command == Command("help") else "confused"
     optional(lambda: context.api.get_issue(number).get_comment(comment.id).create_reaction(reaction))
     payload = lookups.pull(context.api, number) if allowed else None
-    proposes = allowed and isinstance(command, Command) and command.verb in ("fix", "quarantine")
-    tip = commits.branch_tip(context.api, context.repository.default_branch) if proposes else None
+    base = _base_for(context, command, payload) if payload and isinstance(command, Command) else None
     with transaction(db):
         answer: str | None
         if isinstance(command, Mistake) or not wants_work:
@@ -53,9 +53,18 @@ def obey_command(context: Context, task: Task) -> None:
         elif payload is None:
             answer = render_answer(NEEDS_WRITE)
         else:
-            answer = _carry_out(context, command, comment, payload, task.queued_at, tip)
+            answer = _carry_out(context, command, comment, payload, task.queued_at, base)
         commands.add(db, context.repository.id, number, comment.id, answer)
         tasks.request(db, Duty.PUBLISH_REPLY, context.repository.id, comment.id)
+
+
+def _base_for(context: Context, command: Command, pull: PullPayload) -> str | None:
+    """The commit that a fix or a quarantine is made on, or that an audit compares the tests with."""
+    if command.verb in ("fix", "quarantine"):
+        return commits.branch_tip(context.api, context.repository.default_branch)
+    if command.verb == "audit":
+        return optional(lambda: lookups.merge_base(context.api, pull.base.sha, pull.head.sha))
+    return None
 
 
 def _usage(context: Context, problem: str | None) -> str:
@@ -69,12 +78,9 @@ def _carry_out(
     comment: Comment,
     payload: PullPayload,
     heard_at: float,
-    tip: str | None,
+    base: str | None,
 ) -> str | None:
-    """The reply, or None where jobs were started and their progress is the reply.
-
-    `tip` is the default branch's commit, for a command that works there.
-    """
+    """The reply, or None where jobs were started and their progress is the reply."""
     saw_head = _commenter_saw_head(context, comment, payload, heard_at)
     pull = note_pull(context, payload)
     if command.verb == "cancel":
@@ -87,7 +93,7 @@ def _carry_out(
     if pull.fork and not saw_head:
         return render_answer(BRANCH_MOVED.format(sha=pull.head_sha[:7]))
     try:
-        _start(context, command, comment, pull, tip)
+        _start(context, command, comment, pull, base)
     except InputError as error:
         return _usage(context, str(error))
     return None
@@ -109,7 +115,10 @@ def _commenter_saw_head(context: Context, comment: Comment, pull: PullPayload, h
     return bool(before) and before[-1].sha == pull.head.sha
 
 
-def _start(context: Context, command: Command, comment: Comment, pull: Pull, tip: str | None) -> None:
+def _start(context: Context, command: Command, comment: Comment, pull: Pull, base: str | None) -> None:
+    if command.verb == "audit":
+        plan_audit(context, pull, command.test, base or pull.base_sha, comment.id)
+        return
     budget = context.repository.settings.budget
     trials = command.trials or min(budget.trials, budget.command_trials)
     if trials > budget.command_trials:
@@ -131,7 +140,7 @@ def _start(context: Context, command: Command, comment: Comment, pull: Pull, tip
     )
     chosen = chosen[:MAX_TESTS] or [CaseName("", command.test or "")]
     if command.verb in ("fix", "quarantine"):
-        plan_proposals(context, command.verb, chosen, pull, tip, seconds, comment.id)
+        plan_proposals(context, command.verb, chosen, pull, base, seconds, comment.id)
         return
     source = head_source(context, pull, pull.head_sha, history.merge_sha(pull.head_sha))
     for suspect in chosen:

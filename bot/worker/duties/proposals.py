@@ -14,6 +14,7 @@ from analyzers.quarantine.file import PATH, parse_quarantine
 from analyzers.reports.node_ids import report_name
 from analyzers.triage import CaseName, Failure
 from bot.comments import proposals as words
+from bot.comments.fix_text import title
 from bot.comments.markdown import Markdown, prose
 from bot.comments.reply import why_no_result
 from bot.findings.finding import Finding
@@ -174,7 +175,7 @@ def _fix(context: Context, pull: Pull, job: StoredJob, found: Investigation) -> 
             files[PATH] = File(listed.mode, with_entries(listed.content, test))
     body = words.render_fix(found, repository.default_branch, commit, pull.number, PATH in files)
     try:
-        number = open_pull(context, Draft("fix", [test], words.title("Fix", [test]), body, commit, files))
+        number = open_pull(context, Draft("fix", [test], title("Fix", [test]), body, commit, files))
     except NotOpened as refusal:
         return words.with_change(refusal.reason, patch if refusal.give_change else None)
     proposals.add(db, job, test, number, digest(patch))
@@ -243,6 +244,4 @@ def _open_quarantine(context: Context, pull: Pull, commit: str, added: dict[str,
         [one for each in added.values() for one in each], branch, commit, pull.number
     )
     files = {PATH: File(before.mode, content)}
-    return open_pull(
-        context, Draft("quarantine", tests, words.title("Quarantine", tests), body, commit, files)
-    )
+    return open_pull(context, Draft("quarantine", tests, title("Quarantine", tests), body, commit, files))

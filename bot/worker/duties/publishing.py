@@ -2,10 +2,11 @@
 
 import time
 
-from bot.comments import quarantine
+from bot.comments.audit_job import render_audit_reply, render_audit_result
 from bot.comments.proposals import render_proposal_reply
-from bot.comments.pull import render_pull_comment, with_news
+from bot.comments.pull import one_comment, render_alarms, render_pull_comment
 from bot.comments.reply import render_reply
+from bot.findings.audits import standing_audit
 from bot.findings.command import background_of
 from bot.findings.pull import PullFindings, load_findings
 from bot.findings.quarantined import alarms_on
@@ -53,6 +54,10 @@ def follow_job(context: Context, task: Task) -> None:
         return
     if job.purpose == "confirm":
         report_confirmation(context, job)
+    elif job.purpose == "audit" and job.command_id is None:
+        tasks.request(db, Duty.PUBLISH_COMMENT, repository_id, job.pull)
+    elif job.purpose == "audit":
+        tasks.request(db, Duty.PUBLISH_REPLY, repository_id, job.command_id)
     elif job.purpose:
         tasks.request(db, Duty.PROPOSE, repository_id, job.command_id)
     else:
@@ -86,12 +91,17 @@ def publish_comment(context: Context, task: Task) -> None:
         return
     state = standing_findings(context, number)
     is_red = state is not None and not state.history.superseded_by
-    news = [] if is_red else [quarantine.status(one) for one in alarms_on(db, context.repository, pull)]
+    # A red run's findings have their own notes on the quarantine.
+    alarms = [] if is_red else alarms_on(db, context.repository, pull)
+    audited = standing_audit(db, context.repository.settings, pull)
+    news = [render_alarms(pull.head_sha, alarms)] if alarms else []
+    news += [render_audit_result(*audited)] if audited else []
     if not (state or news or posts.get(db, repository_id, key)):
         return
-    findings = render_pull_comment(state, runners.recently_seen(db), context.links) if state else None
+    findings = [render_pull_comment(state, runners.recently_seen(db), context.links)] if state else []
+    body = one_comment(pull.head_sha, [*findings, *news] if is_red else [*news, *findings])
     # News of a failure that is already past would only be noise.
-    post_comment(context, number, key, with_news(findings, pull.head_sha, news), create=is_red or bool(news))
+    post_comment(context, number, key, body, create=is_red or bool(news))
     if is_red and not context.repository.settings.watch_only:
         tasks.request(db, Duty.PUBLISH_CHECK, repository_id, number)
         tasks.request(db, Duty.SUGGEST_PATCH, repository_id, number)
@@ -105,6 +115,8 @@ def publish_reply(context: Context, task: Task) -> None:
     seen = runners.recently_seen(db)
     if command.answer:
         body = command.answer
+    elif started[0].purpose == "audit":
+        body = render_audit_reply(started[0], seen)
     elif started[0].purpose:
         body = render_proposal_reply(started, seen)
     else:

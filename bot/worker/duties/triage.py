@@ -207,6 +207,8 @@ def _record(
         sightings.add_all(db, run, triage)
         if pull:
             tasks.request(db, Duty.PUBLISH_COMMENT, repository.id, pull.number)
+        if pull and facts.passed and repository.settings.audit:
+            tasks.request(db, Duty.AUDIT_WHEN_GREEN, repository.id, pull.number)
         if rerun and triage.failures and not facts.passed and _still_wanted(pull, facts.sha):
             plan_first_reruns(context, pull, run, suspects(db, [run]))
             tasks.add_once(db, Duty.LOOK_UP_CONTEXT, repository.id, run.id)

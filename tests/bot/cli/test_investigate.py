@@ -25,8 +25,9 @@ def investigate(folder, *args):
 
 def test_a_report_gives_json_with_a_proven_patch_and_changes_no_file(project):
     (project / "junit.xml").write_text(REPORT)
-    done = investigate(project, "junit.xml", "--json")
+    done = investigate(project, "junit.xml", "--json", "--patch-file", "../fix.patch")
     assert done.returncode == 0, done.stderr
+    assert "Subject: [PATCH] Fix test_it\n" in (project.parent / "fix.patch").read_text()
     [found] = json.loads(done.stdout)["investigations"]
     assert (found["test"], found["cause"], found["flaky"]) == ("test_it.py::test_it", "tolerance", False)
     assert (found["fix"]["kind"], found["fix"]["proven"]) == ("relative_tolerance", True)

@@ -55,7 +55,7 @@ def test_a_forks_command_opens_a_fix_made_from_the_default_branch_alone(bot, git
     assert repo.git("rev-parse", f"{fix.head}^") == repo.main
     assert repo.git("diff", "--raw", repo.main, fix.head).split()[:2] == [":100755", "100755"]
     assert repo.git_bytes("show", f"{fix.head}:{FILE}") == AFTER.encode()
-    assert fix.title == "Fix the flaky test_sum"
+    assert fix.title == "Fix test_sum"
     assert all(words in fix.body for words in ("10 of 1,000", "Because.", "It held.", "--seed 0 -n 1"))
     assert f"Opened #{fix.number}" in fork.replies[-1]
     assert f"open in #{fix.number}" in row(fork.findings, "test_sum")
