@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from analyzers.audits import Prediction
-from analyzers.causes.observations import Check, Dtype, Observation, Site, narrowest_dtype
+from analyzers.causes.formats import Dtype, narrowest_dtype
+from analyzers.causes.observations import Check, Observation, Site
 from analyzers.failures.error_size import EPSILON
 from analyzers.fixes.context import from_the_test
 from analyzers.tails import FEWEST_MARGINS, RARELY_CAPPED, Tail, Vector

@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from analyzers.causes.observations import Check, Dtype, Line
+from analyzers.causes.formats import Dtype
+from analyzers.causes.observations import Check, Line, Region
 from analyzers.failures.model import Kind
 from analyzers.investigations import Count
 
 ExperimentName = Literal[
-    "nudge", "float64", "cancellation", "accumulation", "inputs", "step", "samples",
+    "nudge", "float64", "cancellation", "accumulation", "inputs", "step", "samples", "alignment",
     "fill", "sequence", "process", "order", "fma", "tf32", "deterministic", "race",
 ]  # fmt: skip
 Tool = Literal["memcheck", "racecheck", "initcheck"]
@@ -23,6 +24,15 @@ class Reading:
     failed: bool
     actual: float | None = None
     desired: float | None = None
+    # Over all elements.
+    rms_error: float = 0.0
+    region: Region | None = None
+    # For a check of indices: how far apart the scores that they choose are.
+    gap: float | None = None
+
+    @property
+    def residual(self) -> float:
+        return (self.actual or 0.0) - (self.desired or 0.0)
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,13 @@ class Widened:
     demotion: tuple[Dtype, str, int] | None = None
     # For half precision: without the test's own casts too, so that no rounding at all is left.
     unrounded: Reading | None = None
+    # The same with nudged inputs. Rounding that is out of sight, as inside a kernel, then comes out anew.
+    stirred: tuple[Reading, ...] = ()
+    # A format that values pass through by design. float8 and integers are never widened.
+    through: Dtype | None = None
+    # Compiled code took part; and it kept its narrow result, so that only the reference was widened.
+    is_compiled: bool = False
+    is_partial: bool = False
 
 
 @dataclass(frozen=True)
@@ -61,6 +78,8 @@ class Study:
     pinned: bool = False
     draws: int = 0
     draws_in_code: int = 0
+    # The lengths of its drawn arrays that are no power of two, and so leave a tile partly filled.
+    ragged_sizes: tuple[int, ...] = ()
     # Its random draws moved by a few ULP, and by `shift`; and the code's own arguments moved by `shift`.
     nudged: list[Reading] = field(default_factory=list)
     shifted: list[Reading] = field(default_factory=list)
@@ -72,6 +91,8 @@ class Study:
     # Its longest running sum in half precision, and the result with such sums in float32. None until tried.
     terms: int | None = None
     summed_at: Line | None = None
+    # Those of a Triton kernel cannot be counted, and follow from the error that they make.
+    terms_are_estimated: bool = False
     accumulated: Reading | None = None
     # With a finite difference's step made smaller.
     stepped: Reading | None = None
@@ -80,9 +101,16 @@ class Study:
     close_call_at: Line | None = None
     # By "argument trait", as in "x spread". None until they have been looked at.
     inputs: dict[str, float] | None = None
+    region: Region | None = None
     # Those that no passing seed ran.
     own_lines: list[Line] = field(default_factory=list)
     repeats: Repeats | None = None
+
+    @property
+    def floats(self) -> Check | None:
+        """The check, or the arrays behind its score, if that measures an error in floats."""
+        check = self.check.beneath if self.check and self.check.is_a_score else self.check
+        return check if check and check.is_measured and check.dtype else None
 
 
 @dataclass(frozen=True)
@@ -123,6 +151,17 @@ class Scaling:
     spread: Spread | None
 
 
+@dataclass(frozen=True)
+class Alignment:
+    """A check's usual relative error with the test's sizes as written, aligned, and just past aligned."""
+
+    # Each size, and the power of two that took its place.
+    sizes: tuple[tuple[int, int], ...]
+    written: float
+    aligned: float
+    ragged: float
+
+
 @dataclass
 class Fault:
     """One check failing in one way, or one kind of error."""
@@ -138,11 +177,14 @@ class Fault:
     searched: bool = False
     example: str = ""
     spread: Spread | None = None
+    # That of the arrays behind a score.
+    spread_beneath: Spread | None = None
     # Which value of the check is the reference, 0 or 1, where the source tells.
     reference: int | None = None
     expects_a_constant: bool = False
     # None until the sample counts have been tried.
     scalings: list[Scaling] | None = None
+    alignment: Alignment | None = None
     # The range of each trait of the inputs on passing seeds: the 5th, 50th and 95th percentile.
     usual_inputs: dict[str, tuple[float, float, float]] = field(default_factory=dict)
     tried: list[ExperimentName] = field(default_factory=list)

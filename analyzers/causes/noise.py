@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from analyzers import rates
 from analyzers.causes.evidence import Fault, Moments, Scaling, Spread
+from analyzers.causes.formats import is_low
 from analyzers.causes.observations import Check
 
 FEWEST_TRIALS = 20
@@ -21,6 +22,7 @@ _FINEST = 3e-5
 _COARSE = 1e-3
 # Two sides that share all but this part of their scatter are computed from the same samples.
 _OWN_SCATTER = 0.05
+_CLOSE = 0.01
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Noise:
     def is_biased(self) -> bool | None:
         if self.is_p_value:
             return not self._rejects_at_its_level
-        if not self.spread.residuals or self.size < _FINEST:
+        if not self.spread.residuals or self.size < _FINEST or self._checks_a_kernel:
             return False
         if not self._is_settled:
             return None
@@ -83,7 +85,7 @@ class Noise:
         check, spread = self.check, self.spread
         if self.is_p_value:
             return True
-        if self.size < _FINEST:
+        if self.size < _FINEST or self._checks_a_kernel:
             return False
         if not self._is_settled:
             return None
@@ -112,6 +114,22 @@ class Noise:
         return (
             not any(_stands_out(one, 2 * _NOTABLE_BIAS) for one in spread.residuals) or check.api == "between"
         )
+
+    @property
+    def _checks_a_kernel(self) -> bool:
+        """Both sides are computed from the test's own inputs, in low precision or to within a percent."""
+        studies, beneath = self.fault.studies, self.fault.spread_beneath
+        if any(study.draws_in_code for study in studies):
+            return False
+        is_narrow = any(is_low(study.dtype) for study in studies)
+        if self.check.is_a_score and beneath:
+            errors = [
+                one.rms_error / one.rms_scale
+                for study in studies
+                if study.check and (one := study.check.beneath)
+            ]
+            return beneath.scatter > 0 and (is_narrow or max(errors) < _CLOSE)
+        return is_narrow and self.check.form == "close" and self.spread.scatter > 0
 
     @property
     def _is_settled(self) -> bool:

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from analyzers.causes.formats import Dtype
 from analyzers.causes.scopes import Scope
-from analyzers.failures.error_size import EPSILON
 from analyzers.failures.model import Kind
 
-Dtype = Literal["bfloat16", "float16", "float32", "float64"]
 Line = tuple[str, int]
 
 
@@ -19,6 +18,32 @@ class Frame(NamedTuple):
 
 # The project's frames that led to a check, innermost first.
 Site = tuple[Frame, ...]
+
+
+@dataclass(frozen=True)
+class Region:
+    """A slice of one axis of the checked array, whose errors are `contrast` times the largest outside it."""
+
+    shape: tuple[int, ...]
+    axis: int
+    first: int
+    last: int
+    contrast: float
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.axis < len(self.shape) and 0 <= self.first <= self.last < self.shape[self.axis]):
+            raise ValueError("The slice is outside the array.")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """How two arrays of indices choose from an array of scores."""
+
+    # The variable that holds the scores, if any does.
+    variable: str
+    # One index for each row, as from an argmax; and whether several come in the order of their scores.
+    is_single: bool
+    is_ranked: bool
 
 
 @dataclass(frozen=True)
@@ -43,10 +68,15 @@ class Check:
     dtype: Dtype | None = None
     # On a later turn of a loop: the narrowest float type that the test held during that turn.
     narrowest: Dtype | None = None
+    # The float8 format that the values were in, before a cast for the check.
+    quantised: Dtype | None = None
     library: str | None = None
     # Over all elements: the largest absolute error, and the largest expected magnitude.
     largest_error: float = 0.0
     scale: float = 0.0
+    rms_error: float = 0.0
+    rms_scale: float = 0.0
+    region: Region | None = None
     # Where zero is expected: the size of the values whose difference was taken.
     origin_scale: float = 0.0
     rtol: float = 0.0
@@ -66,6 +96,18 @@ class Check:
     column: int = 0
     # One for each frame of the site, on a failing check.
     scopes: tuple[Scope, ...] = ()
+    # The two arrays that a score such as a cosine sums up; or, with a `selection`, what two indices choose.
+    beneath: "Check | None" = None
+    selection: Selection | None = None
+
+    @property
+    def is_a_score(self) -> bool:
+        return self.beneath is not None and self.beneath.selection is None
+
+    @property
+    def choices(self) -> "Check | None":
+        """For a check of top-k or argmax indices: the scores that they choose."""
+        return self.beneath if self.beneath and self.beneath.selection else None
 
     @property
     def difference(self) -> tuple[str, int, int] | None:
@@ -82,6 +124,10 @@ class Check:
     @property
     def is_measured(self) -> bool:
         return self.form in ("close", "one_sided")
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.is_measured or self.beneath is not None
 
 
 @dataclass(frozen=True)
@@ -108,12 +154,16 @@ class Observation:
     # How many random numbers were drawn: in all, and by the code under test.
     draws: int = 0
     draws_in_code: int = 0
+    # The lengths of the axes that the test itself drew.
+    drawn_sizes: tuple[int, ...] = ()
     # How many values the variant changed.
     altered: int = 0
     injected: bool = False
     # In float64: an operation that stayed narrow, and the narrowest dtype that the code under test asked for.
     leak: tuple[str, str, int] | None = None
     demotion: tuple[Dtype, str, int] | None = None
+    # The narrowest format that values pass through by design.
+    through: Dtype | None = None
     # Where sums cancelled, the worst first; and where memory was allocated without being set.
     cancelling: tuple[Line, ...] = ()
     allocations: tuple[Line, ...] = ()
@@ -138,8 +188,3 @@ class Observation:
     def like(self, check: Check) -> Check | None:
         """Its own comparison at the same place, in the same dtype."""
         return next((one for one in self.checks if (one.site, one.dtype) == (check.site, check.dtype)), None)
-
-
-def narrowest_dtype(*dtypes: Dtype | None) -> Dtype:
-    known: list[Dtype] = ["float64", *(dtype for dtype in dtypes if dtype)]
-    return max(known, key=lambda dtype: EPSILON[dtype])

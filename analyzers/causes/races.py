@@ -2,28 +2,28 @@
 
 import math
 
+from analyzers.causes.formats import is_low
 from analyzers.causes.rounding import FEW_ULP, Input
-from analyzers.failures.error_size import EPSILON
 
 # A race's result lies this many times further out than any passing run's, and than shifted inputs move it.
 BEYOND_PASSES, BEYOND_A_SHIFT = 8, 4
 FEWEST_PASSES = 6
 # Where fewer runs pass, those that do may be the lucky middle of a wide scatter.
 _LEAST_PASSING = 0.1
-# In half precision FEW_ULP is up to an eighth of the data, so only this much is rounding by its size alone.
-_HALF_ULP = 4
 
 
 def is_slight(one: Input) -> bool:
     """Any sum makes an error of this size."""
-    return one.check is not None and one.ulps <= (_HALF_ULP if _is_half(one) else FEW_ULP)
+    return one.check is not None and one.ulps <= one.few_ulp
 
 
 def fits_a_reordered_sum(one: Input, is_a_tail: bool) -> bool:
     """A sum of n terms scatters by about the root of n ULP. So large an error must be the end of a tail."""
     if not one.check or one.check.form != "close":
         return False
-    terms = 0 if _is_half(one) else max(one.check.size, *(study.draws for study in one.fault.studies))
+    terms = (
+        0 if is_low(one.study.dtype) else max(one.check.size, *(study.draws for study in one.fault.studies))
+    )
     return is_slight(one) or (is_a_tail and one.ulps <= max(FEW_ULP, math.sqrt(terms)))
 
 
@@ -42,7 +42,3 @@ def stands_out(one: Input) -> bool | None:
     if repeats.difference <= BEYOND_PASSES * repeats.scatter:
         return False
     return None if repeats.shifted is None else repeats.difference > BEYOND_A_SHIFT * repeats.shifted
-
-
-def _is_half(one: Input) -> bool:
-    return one.epsilon > EPSILON["float32"]

@@ -6,19 +6,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from analyzers.causes.evidence import Fault, Reading, Study
+from analyzers.causes import low_precision
+from analyzers.causes.evidence import Fault, Reading, Spread, Study
+from analyzers.causes.formats import is_low, is_quantised
 from analyzers.causes.observations import Check, Line
 from analyzers.failures.error_size import EPSILON
 
 # An error of this many roundings, of the data's scale or of the inputs, is what any stable algorithm makes.
 FEW_ULP = 16
+# In half precision that is up to an eighth of the data, so fewer are a few.
+_FEW_LOW_ULP = 4
 # An alteration matters where it changes the error by this part of it.
 _PART = 0.25
 # Repeated additions of one step can err alike, so an unmoved error gets an ULP for each, up to this many.
 _MOST_STEPS = 1000
 # The `cancellation` experiment moves an operand by this many ULP.
 JITTER = 32
-_LONG_SUM = 32
+LONG_SUM = 32
 
 
 @dataclass(frozen=True)
@@ -28,13 +32,28 @@ class Input:
 
     @property
     def check(self) -> Check | None:
-        """The check, if it measures an error in floats."""
-        check = self.study.check
-        return check if check and check.is_measured and check.dtype else None
+        return self.study.floats
+
+    @property
+    def is_a_score(self) -> bool:
+        return self.study.check is not None and self.study.check.is_a_score
+
+    @property
+    def spread(self) -> Spread | None:
+        return self.fault.spread_beneath if self.is_a_score else self.fault.spread
+
+    @property
+    def is_usual(self) -> bool:
+        """Passing inputs have an error of about this size too."""
+        return self.spread is not None and 10 * self.spread.usual_error > self.error
 
     @property
     def epsilon(self) -> float:
         return EPSILON[self.study.dtype]
+
+    @property
+    def few_ulp(self) -> int:
+        return _FEW_LOW_ULP if is_low(self.study.dtype) else FEW_ULP
 
     @property
     def error(self) -> float:
@@ -43,7 +62,7 @@ class Input:
     @cached_property
     def scale(self) -> float:
         """The size of the data. A test that shows only a residual is taken to work near 1."""
-        check, spread = self.check, self.fault.spread
+        check, spread = self.check, self.spread
         sizes = (check.scale, check.origin_scale, spread.scale if spread else 0.0) if check else (0.0,)
         return max(sizes) or 1.0
 
@@ -65,18 +84,41 @@ class Input:
         ]
         # Any shift also draws the error anew, which is no slope.
         slope = max(max(moves, default=0.0) - 2 * self.error, 0.0) / self.study.shift
-        return self.epsilon * (slope + max(abs(self.check.actual), abs(self.check.desired))) or math.ulp(0.0)
+        value = max(abs(self.check.actual), abs(self.check.desired))
+        # A grid of integers is as coarse near zero as anywhere.
+        value = self.scale if self.study.dtype.startswith("int") else value
+        return self.epsilon * (slope + value) or math.ulp(0.0)
 
     @property
     def distances(self) -> tuple[float, float] | None:
         """Of the check's two values from the truth, where float64 gave one."""
-        wide = self.study.widened.reading if self.study.widened else None
-        if not (self.check and wide and self.is_cured) or wide.actual is None or wide.desired is None:
+        check, widened = self.check, self.study.widened
+        wide = widened and widened.reading
+        if not (check and widened and wide) or wide.actual is None or wide.desired is None:
             return None
-        if self.check.form == "one_sided":
-            return abs(self.check.actual - wide.actual), 0.0
-        truth = wide.actual if self.fault.reference == 0 else wide.desired
-        return abs(self.check.actual - truth), abs(self.check.desired - truth)
+        if check.form == "one_sided":
+            return (abs(check.actual - wide.actual), 0.0) if self.is_cured else None
+        sides, before, reference = (
+            (wide.actual, wide.desired),
+            (check.actual, check.desired),
+            self.fault.reference,
+        )
+        if self._is_gone(wide):
+            truth = sides[reference != 0]
+        elif self.is_cured:
+            # The test rounds its reference, and the code has no rounding left.
+            truth = sides[reference == 0]
+        elif self.is_cured is None and is_low(self.study.dtype):
+            # A kernel stayed narrow, so the truth is the side that float64 changed.
+            changed = [index for index in (0, 1) if sides[index] != before[index]]
+            if (
+                reference := changed[0] if reference is None and len(changed) == 1 else reference
+            ) not in changed:
+                return None
+            truth = sides[reference == 1]
+        else:
+            return None
+        return abs(check.actual - truth), abs(check.desired - truth)
 
     @property
     def amplification(self) -> float:
@@ -110,7 +152,9 @@ class Input:
             return None
         if self._is_gone(widened.reading):
             return True
-        return None if widened.leak else False
+        if self.check and widened.unrounded and self._is_gone(widened.unrounded) and self.is_usual:
+            return True
+        return None if widened.leak or low_precision.hides_rounding(widened) else False
 
     @property
     def is_fragile(self) -> bool | None:
@@ -129,11 +173,20 @@ class Input:
     def is_all_or_nothing(self) -> bool:
         """Each nudge or shift leaves the error as it is, or removes it."""
         shares = [
-            abs(_residual(one)) / self.error
+            abs(one.residual) / self.error
             for one in _measured([*self.study.nudged, *self.study.shifted])
             if self.error
         ]
         return bool(shares) and all(share < 0.02 or 0.8 < share < 1.2 for share in shares)
+
+    @property
+    def jumps_alone(self) -> bool:
+        """Nudges carry both sides across a real threshold. Where the code alone has one, it made it."""
+        readings = _measured([*self.study.nudged, *self.study.shifted])
+        if not (self.check and is_low(self.study.dtype) and readings):
+            return False
+        jumps = [max(side) > self.error / 2 for side in zip(*map(self._moves, readings), strict=True)]
+        return not jumps[self.fault.reference != 0]
 
     @property
     def is_stuck(self) -> bool:
@@ -151,9 +204,14 @@ class Input:
             return is_tiny or None
         if "nudge" not in self.fault.tried or (self.wants_float64 and "float64" not in self.fault.tried):
             return None
+        if is_low(study.dtype) and self.is_cured is None:
+            if low_precision.is_out_of_scale(self.spread, study.dtype):
+                return False
+            nudged = [*study.nudged, *study.shifted]
+            return low_precision.averages_out(nudged, self.error, self.floor, study.dtype)
         # In half precision, a bias as small as the rounding is still a percent or so.
         unrounded = study.widened.unrounded if study.widened and self.is_cured is False else None
-        if unrounded and unrounded.actual is not None and abs(_residual(unrounded)) > self.error / 2:
+        if unrounded and unrounded.actual is not None and self._left_in(unrounded) > 1 / 3:
             return False
         if self.is_cured or is_tiny or self._is_redrawn(study.nudged):
             return True
@@ -187,7 +245,7 @@ class Input:
         found = []
         for line, up, down in self.study.jittered or ():
             if self.check and (readings := _measured([up, down])):
-                moves = sorted(_residual(one) - self.check.residual for one in readings)
+                moves = sorted(one.residual - self.check.residual for one in readings)
                 sizes = [-moves[0], moves[1]] if len(moves) == 2 else [abs(moves[0])]
                 if min(sizes) >= max(JITTER / 8 * self.error, max(sizes) / 3):
                     found.append((sum(sizes), line))
@@ -204,18 +262,53 @@ class Input:
     def sums_narrowly(self) -> bool | None:
         """Does a long sum in half precision make most of the error? A few partial sums do not count."""
         study = self.study
-        if not self.check or self.epsilon <= EPSILON["float32"] or self.fault.searched:
+        if not self.check or not is_low(study.dtype) or is_quantised(study.dtype) or self.fault.searched:
             return False
-        if study.terms is None or study.terms < _LONG_SUM:
-            return None if study.terms is None else False
+        if study.terms is None:
+            return None
+        if self.reference_errs:
+            return False
+        if study.terms < LONG_SUM:
+            # No experiment reaches the sums of compiled code, so an error of a long one's size stays open.
+            is_hidden = study.widened and study.widened.is_compiled and not self.is_cured
+            is_large = low_precision.terms_that_make(self.check, self.spread, study.dtype) >= LONG_SUM
+            return None if is_hidden and is_large and self.amplification > 2 else False
         wider = _measured([study.accumulated] if study.accumulated else [])
-        return abs(_residual(wider[0])) < self.error / 2 if wider else None
+        return self._left_in(wider[0]) < 1 / 2 if wider else None
+
+    def terms_behind(self, widened: Reading) -> int:
+        """How many terms a sum has, going by the error that went once it was kept in float32."""
+        assert self.check
+        if widened.actual is None or self._left_in(widened) > 0.9:
+            return 0
+        return low_precision.terms_that_make(self.check, self.spread, self.study.dtype, widened.rms_error)
+
+    @property
+    def reference_errs(self) -> bool:
+        """Most of the error is the reference's. In half precision the code's last rounding is much of it."""
+        distances, reference = self.distances, self.fault.reference
+        if distances is None or reference is None:
+            return False
+        return distances[reference] > (1.5 if is_low(self.study.dtype) else 3) * distances[1 - reference]
+
+    @property
+    def gap(self) -> float | None:
+        """For a check of indices: how many ULP apart the scores that they choose are."""
+        choices = self.study.check and self.study.check.choices
+        return choices.largest_error / (choices.scale or 1.0) / self.epsilon if choices else None
+
+    @property
+    def is_near_a_tie(self) -> bool:
+        return self.gap is not None and self.gap <= self.few_ulp
 
     def _is_rounded_decision(self) -> bool | None:
         """For a failure that is all or nothing: a count, an index, a shape or an error."""
         study = self.study
         if self.wants_float64 and "float64" not in self.fault.tried:
             return None
+        if self.gap is not None and is_low(study.dtype) and not self.is_cured:
+            # Half precision makes ties of its own, and the same data has them in float64 too.
+            return self.is_near_a_tie if self.is_cured is None else self.gap <= 1
         if self.is_cured is not None:
             return self.is_cured
         if self.is_fragile is False and study.dtype == "float64":
@@ -229,7 +322,15 @@ class Input:
     def _is_gone(self, reading: Reading) -> bool:
         if self.check is None or self.check.form == "one_sided" or reading.actual is None:
             return not reading.failed
-        return abs(_residual(reading)) <= _PART * self.error
+        return self._left_in(reading) <= _PART
+
+    def _left_in(self, reading: Reading) -> float:
+        """The share of the error that is still there. A score sums up all elements."""
+        assert self.check
+        left, whole = abs(reading.residual), self.error
+        if self.is_a_score:
+            left, whole = reading.rms_error, self.check.rms_error
+        return left / whole if whole else math.inf if left else 0.0
 
     def _is_redrawn(self, readings: Sequence[Reading]) -> bool:
         """Rounding comes out anew when the inputs move; any other error stays put."""
@@ -242,7 +343,7 @@ class Input:
 
     def _changes(self, readings: Sequence[Reading]) -> list[float]:
         """How much of the error each alteration changed. One that made it far larger broke the test."""
-        check, spread = self.check, self.fault.spread
+        check, spread = self.check, self.spread
         if check is None or not self.error:
             return []
         excess = self.error
@@ -252,9 +353,9 @@ class Input:
         sane = [
             one
             for one in _measured(readings)
-            if abs(_residual(one)) <= 10 * self.error or check.form == "one_sided"
+            if abs(one.residual) <= 10 * self.error or check.form == "one_sided"
         ]
-        return [abs(_residual(one) - check.residual) / excess for one in sane]
+        return [abs(one.residual - check.residual) / excess for one in sane]
 
     def _moves(self, reading: Reading) -> tuple[float, float]:
         assert self.check and reading.actual is not None and reading.desired is not None
@@ -263,7 +364,3 @@ class Input:
 
 def _measured(readings: Sequence[Reading]) -> list[Reading]:
     return [one for one in readings if one.actual is not None]
-
-
-def _residual(reading: Reading) -> float:
-    return (reading.actual or 0.0) - (reading.desired or 0.0)

@@ -16,10 +16,6 @@ class Rule:
     needs: str
     flaky: bool = False
 
-    @property
-    def takes_a_patch(self) -> bool:
-        return self.name in ("tolerance", "precision", "limit", "sampling", "reordered")
-
 
 # The first row whose needs are met gives the verdict.
 RULES = (
@@ -30,13 +26,16 @@ RULES = (
     Rule("tf32", Cause.TF32, "replays !raises tf32", flaky=True),
     Rule("demotion", Cause.BUG, "replays rounding demoted"),
     Rule("cancellation", Cause.BUG, "replays rounding cancels"),
-    Rule("accumulation", Cause.BUG, "replays rounding accumulates"),
+    Rule("accumulation", Cause.BUG, "replays accumulates"),
+    Rule("near_tie", Cause.THRESHOLD, "replays rounding near_tie !unwritten", flaky=True),
     Rule("range", Cause.BUG, "replays rounding jump !fragile"),
     Rule("tie", Cause.BUG, "replays rounding jump tie"),
+    Rule("brittle", Cause.BUG, "replays rounding jump brittle"),
     Rule("flip", Cause.THRESHOLD, "replays rounding jump fragile !tie !cancels !unwritten", flaky=True),
     Rule(
         "limit", Cause.THRESHOLD, "replays rounding !jump !demoted !cancels !accumulates at_limit", flaky=True
     ),
+    Rule("split", Cause.PRECISION, "replays rounding !jump !demoted !cancels !accumulates split", flaky=True),
     Rule(
         "tolerance",
         Cause.TOLERANCE,
@@ -59,9 +58,12 @@ RULES = (
     Rule("wrong", Cause.BUG, "replays !raises !rounding separate !kink has_truth"),
     Rule("bias", Cause.BUG, "replays !rounding !separate biased"),
     Rule("sampling", Cause.SAMPLING, "replays !rounding !separate noise !biased", flaky=True),
+    Rule("confined", Cause.BUG, "replays !rounding confined !noise"),
+    Rule("ragged", Cause.BUG, "replays !rounding ragged !noise"),
     Rule("approximation", Cause.APPROXIMATION, "replays !rounding !separate !noise small"),
 )
 UNDECIDED = Rule("undecided", Cause.INCONCLUSIVE, "")
+_MENDABLE = ("tolerance", "split", "precision", "limit", "near_tie", "sampling", "reordered")
 # Any other cause is less grave than these.
 _GRAVITY = (Cause.BUG, Cause.BROKEN, Cause.INCONCLUSIVE, Cause.APPROXIMATION)
 
@@ -72,6 +74,14 @@ class Verdict:
     rule: Rule
     # The experiment that could still change it.
     wanted: ExperimentName | None = None
+
+    @property
+    def takes_a_patch(self) -> bool:
+        check = self.case.check
+        if self.rule.name == "flip":
+            # A share of mismatches allows for flips, and only needs more room.
+            return check is not None and check.is_a_score
+        return self.rule.name in _MENDABLE
 
     def says(self, signal: str) -> bool | None:
         return SIGNALS[signal].answer(self.case)

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 
 from analyzers.causes.cases import Case
 from analyzers.causes.evidence import ExperimentName, Repeated, Switched
+from analyzers.causes.formats import is_low
 from analyzers.causes.noise import FEWEST_TRIALS, Noise
 from analyzers.causes.races import fits_a_reordered_sum, is_slight, stands_out
-from analyzers.causes.rounding import FEW_ULP, Input
+from analyzers.causes.regions import is_confined
+from analyzers.causes.rounding import FEW_ULP, LONG_SUM, Input
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.model import Kind
 from analyzers.reruns import RELIES_ON_ITS_DATA
@@ -21,6 +23,8 @@ FEWEST_FOR_STABLE = 30
 # A switch is the cause where it removes this share of the failures, and chance would do that this rarely.
 _MAIN_SHARE, _CHANCE = 0.5, 0.01
 _FEWEST_FOR_A_CLIFF = 10
+# Aligned sizes must make the error this many times smaller.
+_ALIGNED = 2.5
 # In bounds: how far out most failures lie, or how wide a band between them and the passes is empty.
 _FAR_OUT, _EMPTY_BAND, _FEWEST_FOR_A_BAND = 30, 1.5, 5
 
@@ -155,16 +159,16 @@ def tie(case: Case) -> bool | None:
 
 @signal()
 def few_ulp(case: Case) -> bool | None:
-    """Is the error at most 16 ULP of the data's scale?"""
+    """Is the error at most 16 ULP of the data's scale, or 4 in low precision?"""
     if not case.inputs or not case.inputs[0].check:
         return False
-    return statistics.median_high(one.ulps for one in case.inputs) <= FEW_ULP
+    return statistics.median_high(one.ulps / one.few_ulp for one in case.inputs) <= 1
 
 
 @signal()
 def at_limit(case: Case) -> bool | None:
     """Is the check one-sided, with the true value on its limit?"""
-    if not case.check or case.check.form != "one_sided":
+    if not case.check or case.check.form != "one_sided" or case.check.is_a_score:
         return False
     # Where float64 shows room between the truth and the limit, that room is a tolerance.
     wide = [(one, one.study.widened.reading) for one in case.inputs if one.is_cured and one.study.widened]
@@ -183,7 +187,42 @@ def cancels(case: Case) -> bool | None:
 @signal("accumulation")
 def accumulates(case: Case) -> bool | None:
     """Does the code add 32 terms or more in half precision, and does a float32 sum remove the error?"""
-    return _most(one.sums_narrowly for one in case.inputs)
+    return _most(one.sums_narrowly for one in case.inputs) if case.inputs else False
+
+
+@signal()
+def split(case: Case) -> bool | None:
+    """Is the result a sum of 3 to 31 parts that were each rounded to half precision?"""
+    return _most(3 <= (one.study.terms or 0) < LONG_SUM and not one.reference_errs for one in case.inputs)
+
+
+@signal()
+def near_tie(case: Case) -> bool | None:
+    """Does the check compare top-k or argmax indices, whose scores are a few ULP apart at most?"""
+    return bool(case.inputs) and all(one.is_near_a_tie for one in case.inputs)
+
+
+@signal("alignment")
+def ragged(case: Case) -> bool | None:
+    """Does the error go when the test's sizes are powers of two, and come back just past them?"""
+    if not (case.fault and case.inputs and case.inputs[0].check and case.inputs[0].study.ragged_sizes):
+        return False
+    found = case.fault.alignment
+    return min(found.written, found.ragged) > _ALIGNED * found.aligned if found else None
+
+
+@signal("nudge")
+def brittle(case: Case) -> bool | None:
+    """In low precision, is it only ever the code's result that jumps, and never the reference's?"""
+    return len(case.inputs) > 1 and all(one.jumps_alone for one in case.inputs)
+
+
+@signal("inputs")
+def confined(case: Case) -> bool | None:
+    """Is the error in the same slice of the array on every failing input, with the rest right?"""
+    if any(one.study.inputs is None for one in case.inputs):
+        return None
+    return is_confined(case.inputs)
 
 
 @signal("float64")
@@ -301,6 +340,8 @@ def kink(case: Case) -> bool | None:
 def has_truth(case: Case) -> bool | None:
     """Is the check meant to hold for these inputs, unlike a score that was tuned to a pinned seed?"""
     check, is_lifted = case.check, case.evidence.passes_when_pinned
+    if check and (check.choices or (check.is_a_score and is_low(case.inputs[0].study.dtype))):
+        return True
     if check and (check.form == "one_sided" or check.api == "between"):
         return not is_lifted or (check.form == "one_sided" and check.desired in (0, 1)) or _is_a_cliff(case)
     if check and check.is_measured and check.dtype:
@@ -326,7 +367,8 @@ def small(case: Case) -> bool | None:
     found = noise_of(case)
     if found is None:
         return None
-    return found.check.form == "close" and found.spread.usual_error < 0.1 * (found.spread.scale or 1)
+    check, spread = case.inputs[0].check or found.check, case.inputs[0].spread or found.spread
+    return check.form == "close" and spread.usual_error < 0.1 * (spread.scale or 1)
 
 
 def relies_on_its_data(case: Case) -> bool:

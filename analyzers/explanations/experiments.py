@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from analyzers.causes.cases import Case
 from analyzers.causes.evidence import Evidence, Reading
 from analyzers.causes.signals import noise_of, relies_on_its_data, separate, share_of
-from analyzers.explanations.figures import code, line_of, place
+from analyzers.explanations.figures import code, line_of, place, rough
 from analyzers.explanations.races import describe_race
 from analyzers.explanations.surroundings import SWITCHES, explained
 from analyzers.investigations import Count, Experiment
@@ -89,12 +89,10 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
     changed = "moved the random inputs of failing seeds by a few ULP"
     if nudged := [reading for study in studies for reading in study.nudged]:
         moves = 2 * sum(bool(one.is_fragile) for one in case.inputs) > len(studies)
-        yield _counted(
-            "nudge",
-            changed,
-            "The error comes out anew." if moves else "So small a move leaves the error.",
-            nudged,
-        )
+        finding = "The error comes out anew." if moves else "So small a move leaves the error."
+        if moves and all(one.is_rounding is False for one in case.inputs):
+            finding = "Part of the error comes out anew, and the rest stays."
+        yield _counted("nudge", changed, finding, nudged)
     elif any(study.shift != 1 for study in studies):
         yield Experiment("nudge", changed, "Not controlled: the test was not seen to draw any floats.")
     changed, cures = "ran failing seeds in float64, on the same data", [one.is_cured for one in case.inputs]
@@ -109,9 +107,12 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
         why = (
             f"{code(leak[0])} at {place(leak[1:])} stayed narrow"
             if leak
+            else "a kernel or a quantisation still rounds"
+            if any(one.reading for one in widened)
             else "the test then stopped before its check"
         )
-        yield Experiment("float64", changed, f"Not controlled: {why}.")
+        truth = " The reference in float64 stands for the truth." * any(one.distances for one in case.inputs)
+        yield Experiment("float64", changed, f"Not controlled: {why}.{truth}")
     if any(study.jittered is not None for study in studies):
         lines = [one.unstable_line for one in case.inputs if one.unstable_line]
         finding = (
@@ -122,6 +123,10 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
         one.study.accumulated for one in case.inputs if one.sums_narrowly and one.study.accumulated
     ]:
         yield _counted("accumulation", "kept running sums in float32", "The error goes.", summed)
+    if found := case.fault and case.fault.alignment:
+        figures = map(rough, (found.written, found.aligned, found.ragged))
+        finding = "The usual relative error goes from {} to {}, and is {} just past them.".format(*figures)
+        yield Experiment("alignment", "rounded the test's sizes up to powers of two", finding)
     if stepped := [study.stepped for study in studies if study.stepped]:
         finding = "The error stays." if any(one.failed for one in stepped) else "The error goes."
         yield _counted("step", "shrank the finite difference's step", finding, stepped)
@@ -148,8 +153,8 @@ def _of_surroundings(evidence: Evidence) -> Iterator[Experiment]:
             finding = f"{SWITCHES[name]} explains {explained(switched)}."
             yield Experiment(name, changed, finding, switched.before, switched.after, share_of(switched))
     if (filled := evidence.filled) and filled.reached:
-        finding = f"The NaN reached the check on {filled.reached} of {plural(filled.seeds, 'failing seed')}."
-        yield Experiment("fill", "filled fresh memory with zeros, and with NaN", finding)
+        finding = f"The result followed the pattern every time, on {plural(filled.reached, 'failing seed')}."
+        yield Experiment("fill", "filled fresh memory with different patterns", finding)
     if found := evidence.sequence:
         finding = (
             "The same seeds fail." if found.shows else "Other seeds fail, so earlier trials do not decide it."

@@ -1,9 +1,11 @@
 """Places, sizes and distances, as the sentences give them."""
 
+import math
 import statistics
 
 from analyzers.causes.cases import Case
-from analyzers.causes.observations import Line
+from analyzers.causes.observations import Line, Region
+from analyzers.causes.regions import is_anchored, shared_regions
 from analyzers.failures.labels import format_number
 from analyzers.investigations import Distances
 from analyzers.words import printable
@@ -43,21 +45,22 @@ def line_of(case: Case) -> Line | None:
 def rough(figure: float) -> str:
     """Two digits are all that these estimates have."""
     rounded = float(f"{figure:.2g}")
+    rounded = rounded if math.isfinite(rounded) else figure
     return f"{rounded:,.0f}" if 10 <= rounded < 1e6 else format_number(rounded)
 
 
 def distances_of(case: Case) -> Distances | None:
     known = [(one, pair) for one in case.inputs if (pair := one.distances)]
-    if not known or case.fault is None or case.check is None:
+    if not known or case.fault is None or (check := known[0][0].check) is None:
         return None
-    reference = 1 if case.fault.reference is None else case.fault.reference
+    reference, spread = 1 if case.fault.reference is None else case.fault.reference, known[0][0].spread
     rows = [[figure / one.scale / one.epsilon for figure in (*pair, one.floor)] for one, pair in known]
     *sides, floor = (float(f"{statistics.median(column):.2g}") for column in zip(*rows, strict=True))
-    if case.check.form == "one_sided" and sides[0] < 0.1:
-        # A score such as a cosine is far finer than the values that it was computed from.
+    if check.form == "one_sided" and sides[0] < 0.1:
+        # A score is far finer than the values that it was computed from.
         return None
-    is_fixed = not (case.fault.spread and case.fault.spread.scatter) and not sides[reference]
-    is_constant = is_fixed or case.check.form == "one_sided" or not case.check.signed
+    is_fixed = not (spread and spread.scatter) and not sides[reference]
+    is_constant = is_fixed or check.form == "one_sided" or not check.signed
     is_known = case.fault.reference is not None or is_constant
     return Distances(
         known[0][0].study.dtype,
@@ -81,6 +84,25 @@ def say_distances(distances: Distances | None) -> str:
         f" On a typical failing input, the {first} is {rough(distances.code)} ULP from the float64"
         f" result{other}. Rounding the inputs and the result once costs {rough(distances.floor)} ULP."
     )
+
+
+def say_where(case: Case) -> str:
+    """The slice of the checked array that holds the error."""
+    regions = shared_regions(case.inputs)
+    if not regions:
+        return ""
+    if not is_anchored(regions):
+        one = regions[0]
+        return f" On one failing input, the error sits in {_slice(one)} of an array of shape {one.shape}."
+    widest = max(regions, key=lambda region: region.last - region.first)
+    is_last = all(region.last + 1 == region.shape[region.axis] for region in regions)
+    edge = ", at the end of that axis" if is_last else ""
+    return f" The error sits in {_slice(widest)} of an array of shape {widest.shape}{edge}."
+
+
+def _slice(region: Region) -> str:
+    span = str(region.first) if region.first == region.last else f"{region.first}:{region.last + 1}"
+    return code(f"[{', '.join([':'] * region.axis + [span])}]")
 
 
 def say_in_common(case: Case) -> str:

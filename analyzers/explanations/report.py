@@ -72,7 +72,7 @@ def _fault(verdict: Verdict, patch: Fix | None) -> FaultReport:
         case.count,
         tuple(case.seeds[:KEPT_GROUP_SEEDS]),
         distances_of(case) if rule.flaky or rule.name in ("cancellation", "accumulation") else None,
-        _note(verdict) or (replace(patch, patch=None, proof=()) if patch and rule.takes_a_patch else None),
+        replace(patch, patch=None, proof=()) if patch and verdict.takes_a_patch else _note(verdict),
     )
 
 

@@ -77,8 +77,8 @@ def _unwritten(case: Case) -> tuple[str, str]:
     return (
         "memory is read before it is written",
         (
-            f"On certain inputs, part of the memory{where} is never written. When it is filled with NaN, the"
-            " NaN reaches the result; otherwise the result is whatever was there before."
+            f"On certain inputs, part of the memory{where} is never written. The result follows whatever"
+            " that memory is filled with, so it depends on what was there before."
         ),
     )
 

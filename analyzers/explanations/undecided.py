@@ -59,7 +59,13 @@ def undecided(verdict: Verdict) -> tuple[str, str]:
             f"The experiments could not reach the inputs of the check{where}.{stayed} Run a failing seed in"
             " float64 by hand."
         )
-    elif says("rounding") and None in (says("cancels"), says("accumulates")):
+    elif says("rounding") and says("accumulates") is None:
+        headline = "rounding or a narrow accumulator"
+        step = (
+            f"The error{where} is as large as a long sum in {case.inputs[0].study.dtype} makes, and the"
+            " experiments could not reach the code's sums. Check that they are kept in float32."
+        )
+    elif says("rounding") and says("cancels") is None:
         headline = "rounding or an unstable formula"
         step = (
             f"The error{where} is far more than the inputs explain, and the experiments could not follow it"

@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Callable
 
 from analyzers.causes.cases import Case
+from analyzers.causes.evidence import Study
 from analyzers.causes.rules import Verdict
 from analyzers.causes.signals import noise_of, relies_on_its_data, unstable_suspects
 from analyzers.explanations import surroundings
@@ -15,6 +16,7 @@ from analyzers.explanations.figures import (
     rough,
     say_distances,
     say_in_common,
+    say_where,
 )
 from analyzers.explanations.undecided import undecided
 from analyzers.failures.labels import format_number
@@ -32,7 +34,7 @@ def explain(verdict: Verdict) -> Words:
     if case.fault and case.fault.example:
         explanation += f" Hypothesis reports: {code(case.fault.example)}."
     if not verdict.rule.flaky and not relies_on_its_data(case):
-        explanation += say_in_common(case)
+        explanation += say_where(case) + say_in_common(case)
     if cause is not Cause.BUG:
         return headline, explanation
     if line := line_of(case):
@@ -65,7 +67,7 @@ def _tolerance(case: Case) -> Words:
     near_zero = 2 * sum(abs(one.check.desired) < one.scale / 10 for one in case.inputs if one.check) > len(
         case.inputs
     )
-    if check.form == "one_sided":
+    if check.form == "one_sided" or check.is_a_score:
         headline, fault = "limit tighter than rounding", "the limit leaves less room than that"
     elif check.margin is None:
         headline, fault = "exact comparison of floats", "the check demands equality"
@@ -85,7 +87,7 @@ def _tolerance(case: Case) -> Words:
 
 def _precision(case: Case) -> Words:
     dtype, distances = case.inputs[0].study.dtype, distances_of(case)
-    if distances and distances.sides_known and (distances.reference or 0) > 3 * distances.code:
+    if 2 * sum(one.reference_errs for one in case.inputs) > len(case.inputs):
         explanation = f"The error, up to {_ulps(case)}, is the rounding of the test's own reference."
         return f"the reference rounds in {dtype}", explanation + say_distances(distances)
     floors = statistics.median(one.amplification for one in case.inputs)
@@ -94,6 +96,66 @@ def _precision(case: Case) -> Words:
         cause = f"about {rough(floors)} times what one rounding of the inputs costs"
     explanation = f"Rounding adds up to {_ulps(case)}, {cause}. The check allows less."
     return f"{dtype} rounding adds up", explanation + say_distances(distances)
+
+
+def _split(case: Case) -> Words:
+    study = max((one.study for one in case.inputs), key=lambda study: study.terms or 0)
+    assert study.summed_at
+    return (
+        f"partial sums round in {study.dtype}",
+        (
+            f"The sum at {place(study.summed_at)} adds {_terms(study)} parts that were each rounded to"
+            f" {study.dtype}, as a split product does. That costs up to {_ulps(case)}, and the check allows"
+            f" less.{say_distances(distances_of(case))}"
+        ),
+    )
+
+
+def _terms(study: Study) -> str:
+    return f"about {rough(study.terms or 0)}" if study.terms_are_estimated else f"{study.terms:,}"
+
+
+def _near_tie(case: Case) -> Words:
+    gap, dtype = max(one.gap or 0.0 for one in case.inputs), case.inputs[0].study.dtype
+    apart = f"at most {rough(gap)} {dtype} ULP apart" if gap else f"equal in {dtype}"
+    return (
+        "scores nearly tie",
+        f"The two sides choose different indices only where the scores are {apart}, so either is right.",
+    )
+
+
+def _confined(case: Case) -> Words:
+    return (
+        "one part of the result is wrong",
+        (
+            "Part of the result is off on every input that was studied, and rounding does not explain"
+            f" it.{_size(case)} Look for a wrong mask, padding value or last tile."
+        ),
+    )
+
+
+def _ragged(case: Case) -> Words:
+    found = case.fault and case.fault.alignment
+    assert found
+    changes = " and ".join(f"{new:,} in place of {old:,}" for old, new in found.sizes)
+    return (
+        "wrong where a size does not fill a tile",
+        (
+            f"With {changes} the usual error falls from {rough(found.written)} of the values to"
+            f" {rough(found.aligned)}, and it comes back just past that. Look for a wrong mask, padding value"
+            " or last tile."
+        ),
+    )
+
+
+def _brittle(case: Case) -> Words:
+    return (
+        "a rounding error becomes a wrong result",
+        (
+            f"One {case.inputs[0].study.dtype} rounding makes the code's result jump, where the reference has"
+            f" no jump.{_size(case)} Look for a cast without a clamp, or an index that runs over."
+        ),
+    )
 
 
 def _singular(case: Case) -> Words:
@@ -175,9 +237,9 @@ def _accumulation(case: Case) -> Words:
     return (
         f"a long sum in {study.dtype}",
         (
-            f"The running sum at {place(study.summed_at)} adds {study.terms:,} terms in {study.dtype}, so its"
-            " error grows with its length. With that sum in float32 the same inputs"
-            f" pass.{say_distances(distances_of(case))}"
+            f"The running sum at {place(study.summed_at)} adds {_terms(study)} terms in {study.dtype}, so its"
+            " error grows with its length. With that sum in float32, most of the error"
+            f" goes.{say_distances(distances_of(case))}"
         ),
     )
 
@@ -271,14 +333,14 @@ def _sampling(case: Case) -> Words:
 def _approximation(case: Case) -> Words:
     noise = noise_of(case)
     assert noise and case.fault
-    margin = max(case.fault.margins.values(), default=0.0)
+    margin, usual = max(case.fault.margins.values(), default=0.0), case.inputs[0].spread or noise.spread
     bound = f" A bound {rough(2 * margin)} times as wide would hold for every error seen." * (
-        0 < margin < 1e100
+        0 < margin < 1e100 and noise.check.form == "close"
     )
     return (
         "a small error on every input",
         (
-            f"The two sides usually differ by {rough(noise.spread.usual_error)}, and the failures are the"
+            f"The two sides usually differ by {rough(usual.usual_error)}, and the failures are the"
             f" tail of that.{_size(case)} Look for an `eps`, a stopping rule or a series. It may be by design"
             f" or a wrong constant, and only the author knows.{bound}"
         ),
@@ -294,6 +356,7 @@ _WORDS: dict[str, Callable[[Case], Words]] = {
     words.__name__[1:]: words
     for words in (
         *(_tolerance, _precision, _singular, _flip, _limit, _kink, _sampling, _approximation),
+        *(_split, _near_tie, _confined, _ragged, _brittle),
         *(_demotion, _cancellation, _accumulation, _range, _tie, _error, _wrong, _broken, _bias),
     )
 }

@@ -9,7 +9,12 @@ from analyzers.failures.model import ErrorSize, Facts
 from analyzers.failures.raised import Raised
 from analyzers.failures.text import NUMBER, finite
 
-EPSILON = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}
+# An integer's is its step, beside the largest value.
+EPSILON = {
+    "int4": 2.0**-3, "int8": 2.0**-7, "float8_e5m2": 2.0**-2, "float8_e5m2fnuz": 2.0**-2,
+    "float8_e4m3fn": 2.0**-3, "float8_e4m3fnuz": 2.0**-3,
+    "bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52,
+}  # fmt: skip
 
 _REAL_PART = {"complex64": "float32", "complex128": "float64"}
 # torch.testing's default (rtol, atol) for each type.

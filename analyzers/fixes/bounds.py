@@ -5,7 +5,8 @@ import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from analyzers.causes.observations import Check, Dtype
+from analyzers.causes.formats import Dtype
+from analyzers.causes.observations import Check
 from analyzers.failures.error_size import EPSILON
 from analyzers.fixes.proof import must_catch
 from analyzers.tails import FEWEST_MARGINS, Tail

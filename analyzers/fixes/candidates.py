@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
+from analyzers.causes.formats import is_low, is_quantised
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.labels import format_number
 from analyzers.fixes.bounds import largest_relative_error, outgrows_any_bound, size_bounds
@@ -15,6 +16,7 @@ from analyzers.fixes.limits import lower_levels, moved_limits, wider_ranges
 from analyzers.fixes.sides import locate_sides
 from analyzers.fixes.source import Candidate, Sources, texts_after
 from analyzers.fixes.terms import Plan, change_of
+from analyzers.fixes.ties import compare_scores
 from analyzers.fixes.tolerance import Widening
 from analyzers.fixes.upgrade import is_narrow_by_chance, upgrade_inputs, upgrade_reference
 from analyzers.investigations import Cause
@@ -25,8 +27,14 @@ _MOST_BOUNDS = 5
 
 def rounding_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
     fault = _prepared(sources, fault)
+    if not fault.check.is_measured:
+        ties = [compare_scores(sources, fault), _reference_upgrades(sources, fault)]
+        return _distinct(ties if fault.check.choices else [])
     makers = [_bounds(sources, fault)]
-    if fault.cause is Cause.PRECISION and fault.dtype != "float64":
+    if is_low(fault.dtype):
+        # A test of half precision is about that dtype, so its inputs stay as they are.
+        makers.insert(0, _reference_upgrades(sources, fault))
+    elif fault.cause is Cause.PRECISION and fault.dtype != "float64":
         is_by_chance = fault.reference_is_exact and is_narrow_by_chance(sources, fault.check)
         is_better = is_by_chance or outgrows_any_bound(fault.measured)
         makers.insert(0 if is_better else 1, _input_upgrades(sources, fault))
@@ -86,8 +94,9 @@ def _distinct(makers: Iterable[Iterable[Candidate]]) -> Iterator[Candidate]:
 
 
 def _error_size(fault: RoundingFault) -> str:
-    relative = largest_relative_error(fault.measured)
-    if not any(check.scale for check in fault.measured):
+    measured = fault.beneath or fault.measured
+    relative = largest_relative_error(measured)
+    if not any(check.scale for check in measured):
         return f"{format_number(relative)}, where zero is expected"
     size = f"{format_number(relative)} of the data's scale"
     epsilons = format_number(relative / EPSILON[fault.dtype])
@@ -95,13 +104,16 @@ def _error_size(fault: RoundingFault) -> str:
 
 
 def _reference_upgrades(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
-    sides = locate_sides(sources, fault.check)
-    if sides is None or not fault.reference_errs:
+    check = fault.check
+    sides = locate_sides(sources, check.beneath if check.beneath and check.is_a_score else check)
+    # Indices do not show whose rounding swapped them. The patch's trial will.
+    if sides is None or is_quantised(fault.dtype) or not (fault.reference_errs or check.choices):
         return
+    error = f"The largest error was {_error_size(fault)}, and it was the reference's."
     advice = (
-        f"Compute the reference in float64. The largest error was {_error_size(fault)}, and it was the"
-        f" reference's. No coverage is lost: the code under test still runs in {fault.dtype}, under the"
-        " same bound."
+        f"Compute the reference in {'float32' if is_low(fault.dtype) else 'float64'}."
+        f" {'Its own rounding swaps scores that nearly tie.' if check.choices else error} No coverage is"
+        f" lost: the code under test still runs in {fault.dtype}, under the same bound."
     )
     for texts in upgrade_reference(sides, fault.check, fault.dtype, fault.by_dtype):
         yield Candidate("dtype_upgrade", "dtype upgrade of the reference", advice, texts)
@@ -166,4 +178,9 @@ def _written(
                 advice += f" The change is for {fault.dtype} alone."
             if any(setting.place.is_shared for setting in plan.settings):
                 advice += " Other tests that share this bound get it too."
-            yield replace(model, advice=advice, texts=texts)
+            is_newly_relative = not fault.check.rtol and any(
+                setting.term.name in ("rtol", "rel", "rel_tol") and not setting.is_kept
+                for setting in plan.settings
+            )
+            title = "relative tolerance" if is_newly_relative and not fault.is_noise else model.title
+            yield replace(model, title=title, advice=advice, texts=texts)

@@ -11,7 +11,8 @@ from analyzers.fixes.values import precision
 
 _TEST_FILE = re.compile(r"(^|[/_])(conftest|tests?|testing|testutils?|checks?|helpers?|asserts?)([/_]|\.py$)")
 _CHECK = re.compile(
-    r"(^|_)(test|check|assert|verify|compare|expect|approx|(all|is|grad|gradgrad)?(close|check))", re.I
+    r"(^|_)(test|check|assert|verify|compare|expect|approx|mismatch|(all|is|grad|gradgrad)?(close|check))",
+    re.I,
 )
 _ARITHMETIC = {
     "abs",

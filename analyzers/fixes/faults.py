@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from analyzers.causes.observations import Check, Dtype
+from analyzers.causes.formats import Dtype
+from analyzers.causes.observations import Check
 from analyzers.investigations import Cause
 
 
@@ -29,6 +30,12 @@ class RoundingFault:
     centre: float | None = None
     # Those of `measured` that are from consecutive seeds, and so show the errors' tail.
     usual: Sequence[Check] = ()
+
+    @property
+    def beneath(self) -> list[Check]:
+        """The arrays behind a score, or the scores behind indices. Sampling noise is judged by the score."""
+        has_any = self.check.beneath and not self.is_noise
+        return [one.beneath for one in self.measured if one.beneath] if has_any else []
 
     @property
     def is_noise(self) -> bool:

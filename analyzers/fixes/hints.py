@@ -1,6 +1,7 @@
 """Advice for where no patch could be written, or none stood up."""
 
 from analyzers.failures.labels import format_number
+from analyzers.fixes import ties
 from analyzers.fixes.bounds import size_bounds
 from analyzers.fixes.candidates import check_places
 from analyzers.fixes.context import is_test_code
@@ -27,17 +28,19 @@ MORE_SAMPLES = Fix(
 
 
 def for_rounding(fault: RoundingFault) -> Fix:
-    if fault.check.form == "one_sided":
-        advice = "No patch stood up. Move the limit past the values that rounding gives."
+    if fault.check.choices:
+        return Fix("threshold_note", "compare the chosen scores", ties.ADVICE, None, False)
+    if fault.check.form != "close":
+        advice = "Move the limit past the values that rounding gives."
         return Fix("relative_tolerance", "moved limit", advice, None, False)
     bound = next((one for one in size_bounds(fault.measured, fault.dtype) if one.rtol or one.atol), None)
     if fault.cause is Cause.PRECISION and fault.dtype != "float64":
-        advice = "No patch stood up. Try computing the reference in float64, or else the whole test."
+        advice = "Try computing the reference in float64, or else the whole test."
         return Fix("dtype_upgrade", "dtype upgrade", advice, None, False)
     terms = {"rtol": bound.rtol, "atol": bound.atol} if bound else {}
     stated = " and ".join(f"`{name}={format_number(value)}`" for name, value in terms.items() if value)
     advice = f"The errors measured so far would pass with {stated}." if stated else _BETTER_INPUTS
-    return Fix("relative_tolerance", "relative tolerance", f"No patch stood up. {advice}", None, False)
+    return Fix("relative_tolerance", "relative tolerance", advice, None, False)
 
 
 def why_no_patch(sources: Sources, fault: RoundingFault) -> str:
@@ -45,6 +48,8 @@ def why_no_patch(sources: Sources, fault: RoundingFault) -> str:
     check = fault.check
     if check.api == "doctest":
         return "A doctest compares printed text, which has no bound; round the value before it is printed."
+    if check.choices:
+        return "The scores are in no variable beside the check, where a patch could compare them."
     if not check.site or not check.is_measured or not fault.measured:
         return "The check's error could not be measured, so there is nothing to size a bound from."
     frame = check.site[0]

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from analyzers.audits import RISKY_RATE, Prediction
 from analyzers.causes.observations import Check
+from analyzers.failures.error_size import EPSILON
 from analyzers.failures.labels import format_number
 from analyzers.investigations import Count
 from analyzers.rates import chance_of_red, format_percent, format_rate, how_often, trials_to_show_fix
@@ -153,7 +154,10 @@ def must_catch(checks: Sequence[Check], is_noise: bool, centre: float | None = N
         1.0
     )
     # Near zero a tiny error exceeds a relative bound. A patch need not see more than that bound ever did.
-    return max(times * largest, 0 if is_noise else 2 * min(check.rtol for check in checks)), typical > 0
+    least = 2 * min(check.rtol for check in checks)
+    # Where only small values were seen to differ in their last bit, a large one will too.
+    least = max(least, 4 * EPSILON[checks[0].dtype or "float64"])
+    return max(times * largest, 0 if is_noise else least), typical > 0
 
 
 def kept_sight(checks: Sequence[Check]) -> float:

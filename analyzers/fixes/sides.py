@@ -100,7 +100,7 @@ def header(statement: ast.stmt) -> ast.AST:
 
 def _operands(sources: Sources, source: Source, check: Check, depth: int) -> tuple[ast.expr, ast.expr] | None:
     node: ast.AST | None = check_node(source, check, depth)
-    if depth == 0 and check.limit is not None:
+    if depth == 0 and (check.limit is not None or check.difference_at):
         node = _difference(sources, source, check)
     match node:
         case ast.BinOp(left, _, right) | ast.Call(args=[left, right, *_]):
@@ -121,8 +121,12 @@ def _difference(sources: Sources, source: Source, check: Check) -> ast.AST | Non
         calls = [call for call in find(function, ast.Call) if callee(call) == helper.name]
         earlier = [call for call in calls if call.lineno <= check.site[0].line]
         return max(earlier, key=source.span, default=None)
-    operations = find(home.statement_at(check.difference_at[1]) or function, ast.BinOp)
-    return next((node for node in operations if isinstance(node.op, ast.Sub)), None)
+    statement = home.statement_at(check.difference_at[1]) or function
+    operations: list[ast.expr] = [node for node in find(statement, ast.BinOp) if isinstance(node.op, ast.Sub)]
+    if check.limit is None:
+        # The arrays behind a score may meet in any operation.
+        operations = [node for node in find(statement, ast.expr) if node.end_col_offset == check.column]
+    return next(iter(operations), None)
 
 
 def _origins(source: Source, side: Side) -> set[str]:

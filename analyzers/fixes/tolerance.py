@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from analyzers.causes.formats import is_quantised
 from analyzers.failures.error_size import EPSILON
 from analyzers.fixes.bounds import NewBound, round_up
 from analyzers.fixes.calls import argument, import_in_place_of, import_module, rebuilt, spread_keywords
@@ -271,6 +272,9 @@ class Widening:
     def _in_epsilons(self, term: Term, role: str, new: float) -> Term:
         """A new term is stated in epsilons, which suits every dtype and tightens none."""
         fault, source = self.fault, self.place.source
+        if is_quantised(fault.dtype):
+            # Two of their epsilons are far more than the error of a sum of many.
+            return term
         epsilons = max(2, round(round_up(round(new / EPSILON[fault.dtype]))))
         library = fault.check.library if fault.check.library in ("torch", "jax") else "numpy"
         module = source.alias(library)

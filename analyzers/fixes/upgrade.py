@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
+from analyzers.causes.formats import Dtype, is_low
 from analyzers.causes.observations import Check
 from analyzers.causes.scopes import Scope
 from analyzers.fixes.context import (
@@ -39,14 +40,17 @@ _NOT_DATA = ("shape", "size", "ndim", "dtype", "device", "numel", "dim", "astype
 _NAMES_A_DTYPE = re.compile(r"float\d\d|complex\d|single|double|half|\.dtype")
 
 
-def upgrade_reference(sides: Sides, check: Check, dtype: str, by_dtype: bool) -> Iterator[Texts]:
-    """Patches that leave the code under test in its own dtype, the smallest first."""
+def upgrade_reference(sides: Sides, check: Check, dtype: Dtype, by_dtype: bool) -> Iterator[Texts]:
+    """Patches that leave the code under test in its own dtype, the smallest first.
+
+    The reference of a test in low precision moves to float32, as is the convention.
+    """
     if sides.reference is None or sides.depth >= len(check.scopes):
         return
     source, side, scope = sides.source, sides.pair[sides.reference], check.scopes[sides.depth]
     helpers = [node for node in source.functions if node.name in sides.reference_functions]
     used = set().union(*map(names_in, (*side.nodes, *helpers)))
-    if any(source.imports.get(name, "").startswith("jax") for name in used):
+    if not is_low(dtype) and any(source.imports.get(name, "").startswith("jax") for name in used):
         return
     swaps = _swaps(source, (*side.nodes, *helpers))
     made_here = set().union(*map(written_by, side.statements))
@@ -57,7 +61,9 @@ def upgrade_reference(sides: Sides, check: Check, dtype: str, by_dtype: bool) ->
         if dotted(node) in scope.narrow and dotted(node) not in made_here and _is_data(source, node)
     ]
     passed = [node for node in inputs if not any(isinstance(up, ast.Lambda) for up in source.ancestors(node))]
-    condition = dtype_condition(source, scope, dtype, None) if by_dtype else None
+    # A cast to float32 harms no sibling unless that one is wider.
+    is_harmless = is_low(dtype) and not re.search("float64|double|complex", source.text)
+    condition = dtype_condition(source, scope, dtype, None) if by_dtype and not is_harmless else None
     options = [swaps]
     for nodes in filter(None, (passed, inputs)):
         if condition:
@@ -66,8 +72,13 @@ def upgrade_reference(sides: Sides, check: Check, dtype: str, by_dtype: bool) ->
         if not (by_dtype and "complex" in ast.unparse(sides.function).lower()):
             options.append(swaps + [e for n in nodes for e in _cast(source, scope.narrow[dotted(n)], n)])
     for edits in filter(None, options):
+        edits = [_to_single(edit) for edit in edits] if is_low(dtype) else edits
         # torch's check refuses two dtypes, so round the finished reference once.
-        if check.api in ("assert_close", "allclose", "assertEqual") and check.library == "torch":
+        if (
+            check.api in ("assert_close", "allclose", "assertEqual")
+            and check.library == "torch"
+            and check.dtype
+        ):
             other = source.code(sides.pair[1 - sides.reference].expression)
             if by_dtype and not other.isidentifier():
                 return
@@ -75,6 +86,11 @@ def upgrade_reference(sides: Sides, check: Check, dtype: str, by_dtype: bool) ->
             edits = [*edits, *_suffixed(source, side.expression, f".to({target})")]
         if texts := texts_after({source: edits}):
             yield texts
+
+
+def _to_single(edit: Edit) -> Edit:
+    text = edit.text.replace("float64", "float32").replace("complex128", "complex64")
+    return edit._replace(text=re.sub(r"\bdouble\b", "float", text))
 
 
 def upgrade_inputs(sources: Sources, check: Check) -> Iterator[Texts]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from analyzers.causes.evidence import Evidence, Fault
 from analyzers.causes.observations import Observation
 from analyzers.failures.error_size import EPSILON
-from gpu_runner.experiments.instruments import Instruments, studies_of
+from gpu_runner.experiments.instruments import Instruments, reading_of, studies_of
 
 MOST_PASSING, FEWEST_PASSING = 60, 15
 # Operands of a comparison that are this many ULP apart are a near miss.
@@ -32,6 +32,7 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
     for study, [seen] in failing:
         study.ties, study.near_misses, study.close_call_at = seen.ties, seen.near_misses, seen.close_call_at
         study.inputs = _traits(seen)
+        study.region = reading.region if (reading := reading_of(study, seen)) else None
         study.own_lines = sorted(set(seen.lines).difference(*(one.lines for one in passing))) * is_enough
     columns: dict[str, list[float]] = {}
     for seen in passing:

@@ -103,7 +103,11 @@ class Instruments:
         return seen if set(result.overlaid) == set(overlay) else []
 
     def alter(
-        self, studies: Sequence[Study], variants: Callable[[Study], Sequence[Variant]], mode: str
+        self,
+        studies: Sequence[Study],
+        variants: Callable[[Study], Sequence[Variant]],
+        mode: str,
+        texts: Texts | None = None,
     ) -> list[tuple[Study, list[Observation]]]:
         """Run each failing input under its variants. One that the time cut short is left out."""
         done = []
@@ -111,7 +115,8 @@ class Instruments:
             plans = [(study, variants(study)) for study in studies if study.pinned == pinned]
             seeds = [study.seed for study, plan in plans for _ in plan]
             steps = [{**_following(study), **variant} for study, plan in plans for variant in plan]
-            seen = {one.position: one for one in self.observe(seeds, 0.4, steps, mode=mode, pinned=pinned)}
+            observed = self.observe(seeds, 0.4, steps, mode=mode, texts=texts, pinned=pinned) if seeds else []
+            seen = {one.position: one for one in observed}
             start = 0
             for study, plan in plans:
                 positions, start = range(start, start + len(plan)), start + len(plan)
@@ -134,9 +139,12 @@ def reading_of(study: Study, seen: Observation) -> Reading | None:
     """None where the trial did not get as far as the failure."""
     check, followed = study.check, seen.followed
     if check and check.form != "opaque":
-        if followed and followed.is_measured and check.is_measured:
-            return Reading(followed.failed, followed.actual, followed.desired)
-        return Reading(followed.failed) if followed else None
+        if followed is None:
+            return None
+        floats = followed.beneath if check.is_a_score else followed if check.is_measured else None
+        if floats and floats.is_measured:
+            return Reading(followed.failed, floats.actual, floats.desired, floats.rms_error, floats.region)
+        return Reading(followed.failed, gap=followed.choices.largest_error if followed.choices else None)
     if check:
         return (
             Reading(True)
@@ -153,7 +161,8 @@ def _following(study: Study) -> Variant:
     if check is None:
         return {"forgive": "all"}
     focus = {"site": check.site, "occurrence": check.occurrence, "index": check.index, "signed": check.signed}
-    return {"forgive": "all", "focus": {**focus, "difference": check.difference}}
+    beneath = check.beneath and {"difference": check.beneath.difference, "index": check.beneath.index}
+    return {"forgive": "all", "focus": {**focus, "difference": check.difference, "beneath": beneath}}
 
 
 def observed(trial: Trial, position: int) -> Observation:

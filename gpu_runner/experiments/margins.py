@@ -4,8 +4,9 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from analyzers.causes.evidence import Evidence, Fault, Study
+from analyzers.causes.formats import narrowest_dtype
 from analyzers.causes.margins import centre_of, margin_of, spread_of
-from analyzers.causes.observations import Check, Observation, narrowest_dtype
+from analyzers.causes.observations import Check, Observation
 from analyzers.investigations import Count
 from analyzers.reruns import FailureGroup, RerunResult
 from gpu_runner.experiments.instruments import Instruments
@@ -44,7 +45,7 @@ class Margins:
     def with_seeds(self, check: Check) -> list[tuple[int, Check]]:
         """A check that came to light late has a sample of its own."""
         samples = (
-            [(seen.seed, found) for seen in one if (found := seen.like(check)) and found.is_measured]
+            [(seen.seed, found) for seen in one if (found := seen.like(check)) and found.has_numbers]
             for one in (self.sample, *self._later_samples)
         )
         return max(samples, key=len)
@@ -149,8 +150,10 @@ class Margins:
         )
         if check is None:
             fault.raised, fault.raised_at = seen.raised, next(iter(seen.raised_at), None)
-        elif check.is_measured:
-            fault.spread = spread_of(self.sampled(check))
+            return fault
+        sampled = self.sampled(check)
+        fault.spread = spread_of(sampled) if check.is_measured else None
+        fault.spread_beneath = spread_of([one.beneath for one in sampled if one.beneath])
         return fault
 
     def _update(
@@ -210,11 +213,10 @@ def _key(seen: Observation | None, check: Check | None) -> Hashable:
 
 def _study(failure: Failure, pinned: bool) -> Study:
     seen, check = failure
-    dtype = (
-        narrowest_dtype(check.narrowest or seen.narrowest, check.dtype)
-        if check
-        else narrowest_dtype(seen.narrowest)
-    )
+    dtype = narrowest_dtype(seen.narrowest)
+    if check:
+        own = (check.dtype, check.quantised, check.beneath.dtype if check.beneath else None)
+        dtype = narrowest_dtype(check.narrowest or seen.narrowest, *own)
     return Study(seen.seed, check and replace(check, scopes=(), residuals=()), dtype, pinned)
 
 

@@ -31,7 +31,7 @@ def find_moved(check: Check, original: Texts, texts: Texts, seen: Sequence[Obser
         pairs = list(zip(wanted, found, strict=False))
         return len(pairs) if all(ours == theirs for ours, theirs in pairs) else 0
 
-    measured = [other for one in seen[:_TRIALS_SEARCHED] for other in one.checks if other.is_measured]
+    measured = [other for one in seen[:_TRIALS_SEARCHED] for other in one.checks if other.has_numbers]
     shared = {site: shared_frames(site) for site in {other.site for other in measured}}
     alike = [other for other in measured if shared[other.site]]
     return max(

@@ -1,43 +1,69 @@
 """Moves a failing input by a few ULP, and by thousands. Rounding is drawn anew; any other error stays put."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from analyzers.causes.evidence import Evidence, Fault, Study
+from analyzers.causes.formats import Dtype, is_low
+from analyzers.causes.observations import Observation
 from analyzers.failures.error_size import EPSILON
 from gpu_runner.experiments.instruments import Instruments, Variant, reading_of, studies_of
 
 # In epsilons. A decision that rounding flips stays flipped half of the time, so it gets more tries.
 NUDGES = (2, 4, 8)
 DECISION_NUDGES = (2, 2, 4, 4, 4, 8, 8, 16)
+# In low precision the errors are averaged, to see what remains of them.
+LOW_NUDGES = (2, 2, 2, 2, 4, 4, 4, 4)
 # Large enough for the result's slope to stand out from its rounding, and far too small to change a statistic.
-SHIFTS = {"bfloat16": 4, "float16": 16, "float32": 2**12, "float64": 2**24}
+SHIFTS = dict.fromkeys(EPSILON, 4) | {"float16": 16, "float32": 2**12, "float64": 2**24}
 SHIFTED_RUNS = 2
 SHAKEN_RUNS = 2
+# No input moves by more than this part of itself, or one step of its format.
+_FURTHEST = 0.125
+_SMALLEST_TILE = 8
 
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
     instruments.lab.stage("nudging the inputs")
     studies = [study for study in studies_of(faults) if not (study.nudged or study.shaken)]
-    for study, seen in instruments.alter(studies, _variants, "shake"):
-        study.shift = SHIFTS[study.dtype] * EPSILON[study.dtype]
-        study.draws, study.draws_in_code = seen[0].draws, seen[0].draws_in_code
-        for variant, one in zip(_variants(study), seen, strict=True):
+    scores = [study for study in studies if study.check and study.check.is_a_score]
+    for study, [seen] in instruments.alter(scores, _error_beneath, "shake"):
+        _confirm_beneath(study, seen)
+    for study, all_seen in instruments.alter(studies, _variants, "shake"):
+        study.shift = variant(study.dtype, SHIFTS[study.dtype], 0)["amount"]
+        study.draws, study.draws_in_code = all_seen[0].draws, all_seen[0].draws_in_code
+        sizes = all_seen[0].drawn_sizes
+        study.ragged_sizes = tuple(size for size in sizes if size > _SMALLEST_TILE and size & (size - 1))
+        for step, one in zip(_variants(study), all_seen, strict=True):
             if one.altered and (reading := reading_of(study, one)):
-                getattr(study, variant["into"]).append(reading)
+                getattr(study, step["into"]).append(reading)
+
+
+def variant(dtype: Dtype, ulps: float, salt: int) -> Variant:
+    amount = min(ulps * EPSILON[dtype], max(_FURTHEST, EPSILON[dtype]))
+    return {"kind": "nudge", "amount": amount, "dtype": dtype, "salt": salt}
 
 
 def _variants(study: Study) -> list[Variant]:
-    is_measured = bool(study.check and study.check.is_measured and study.check.dtype)
-    steps = [("nudge", "nudged", ulps) for ulps in (NUDGES if is_measured else DECISION_NUDGES)]
-    steps += [("nudge", "shifted", SHIFTS[study.dtype])] * SHIFTED_RUNS
-    steps += [("shake", "shaken", SHIFTS[study.dtype])] * SHAKEN_RUNS * is_measured
+    is_measured, shift = study.floats is not None, SHIFTS[study.dtype]
+    sizes = DECISION_NUDGES if not is_measured else LOW_NUDGES if is_low(study.dtype) else NUDGES
+    steps = [("nudged", ulps) for ulps in sizes] + [("shifted", shift)] * SHIFTED_RUNS
+    steps += [("shaken", shift)] * SHAKEN_RUNS * is_measured
     return [
-        {
-            "kind": kind,
-            "into": into,
-            "amount": ulps * EPSILON[study.dtype],
-            "dtype": study.dtype,
-            "salt": salt,
-        }
-        for salt, (kind, into, ulps) in enumerate(steps)
+        {**variant(study.dtype, ulps, salt), "into": into, "kind": "shake" if into == "shaken" else "nudge"}
+        for salt, (into, ulps) in enumerate(steps)
     ]
+
+
+def _error_beneath(study: Study) -> list[Variant]:
+    assert study.check and study.check.beneath
+    error = {"relative": 0.5, "absolute": 0.0, "scattered": True}
+    return [{"inject": {"site": [], "difference": study.check.beneath.difference, **error}}]
+
+
+def _confirm_beneath(study: Study, seen: Observation) -> None:
+    """Two arrays stand for a score only if an error in them changes it."""
+    check, followed = study.check, seen.followed
+    assert check
+    if not (seen.injected and followed and (followed.actual, followed.form) != (check.actual, check.form)):
+        study.check = replace(check, beneath=None)

@@ -1,5 +1,6 @@
 """Where the tested code's files are. A test inside an installed package has that package for its project."""
 
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,9 @@ class Project:
 
     def read(self, paths: Iterable[str]) -> dict[str, str]:
         return read_sources(self.root, self.base, sorted(paths))
+
+    def path_of(self, file: str) -> str:
+        return os.path.relpath(file, self.base.resolve())
 
     def overlay(self, texts: Texts) -> dict[str, str]:
         return {str(self.base.resolve() / path): text for path, text in texts.items()}

@@ -8,6 +8,7 @@ from analyzers.reruns import RerunResult
 from analyzers.triage import CaseName
 from gpu_runner.experiments import (
     accumulation,
+    alignment,
     cancellation,
     fill,
     float64,
@@ -26,6 +27,7 @@ _ON_FAULTS = {
     "float64": float64.run,
     "cancellation": cancellation.run,
     "accumulation": accumulation.run,
+    "alignment": alignment.run,
     "inputs": inputs.run,
     "step": step.run,
     "samples": samples.run,

@@ -57,7 +57,7 @@ class Mender:
         fix = None
         for _ in range(ROUNDS):
             verdicts = self.inquiry.settle()
-            mendable = [one for one in verdicts if one.rule.takes_a_patch and one.case.check]
+            mendable = [one for one in verdicts if one.takes_a_patch and one.case.check]
             if not mendable or not all(one.rule.flaky for one in verdicts) or self._has_a_switch(verdicts):
                 return None
             faults = [self._fault(one) for one in mendable]
@@ -145,7 +145,11 @@ class Mender:
             )
             return None
         alike = [found for one in seen if (found := one.like(moved))]
-        if moved.dtype != fault.check.dtype and not any(found.largest_error for found in alike):
+        if (
+            kind == "dtype_upgrade"
+            and moved.dtype != fault.check.dtype
+            and not any(found.largest_error for found in alike)
+        ):
             self.objection = "In float64 the test would compare a result with itself."
             return None
         if self._loosens_another(fault.check, original, texts, seen):
@@ -231,6 +235,7 @@ class Mender:
         assert case.fault
         check = self.instruments.with_scopes(case.fault)
         assert check
+        check = check if case.check and case.check.beneath else replace(check, beneath=None)
         measured = self.margins.like(check) or [check]
         cause = Cause.TOLERANCE if verdict.rule.cause is Cause.NONDETERMINISM else verdict.rule.cause
         reference, centre = case.fault.reference, None
@@ -241,13 +246,13 @@ class Mender:
             wide = [one.study.widened.reading for one in case.inputs if one.is_cured and one.study.widened]
             truths = [reading.actual for reading in wide if reading and reading.actual is not None]
             centre = statistics.median(truths) if truths and cause is not Cause.THRESHOLD else check.limit
-            centre = centre_of(measured) if cause is Cause.SAMPLING else centre
+            centre = centre_of(measured) if cause is Cause.SAMPLING or check.is_a_score else centre
         return RoundingFault(
             cause,
             check,
             measured,
             case.inputs[0].study.dtype,
-            reference_errs=2 * sum(theirs > 3 * ours for theirs, ours in pairs) > len(case.inputs),
+            reference_errs=2 * sum(one.reference_errs for one in case.inputs) > len(case.inputs),
             reference_is_exact=2 * sum(3 * theirs < ours for theirs, ours in pairs) > len(case.inputs),
             by_dtype=self.margins.by_dtype,
             has_siblings=subject.test.endswith("]"),
@@ -275,7 +280,7 @@ class Mender:
 
 def _hint(fault: RoundingFault, why: str) -> Fix:
     hint = hints.MORE_SAMPLES if fault.cause is Cause.SAMPLING else hints.for_rounding(fault)
-    return replace(hint, advice=f"No patch stands. {why} {hint.advice.removeprefix('No patch stood up. ')}")
+    return replace(hint, advice=f"No patch stands. {why} {hint.advice}")
 
 
 def _key(texts: Texts) -> frozenset[tuple[str, str]]:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analyzers.causes.observations import Check
+from analyzers.failures.error_size import EPSILON
 from analyzers.fixes.faults import RoundingFault
 from analyzers.fixes.patches import Texts
 from analyzers.fixes.proof import (
+    MUST_CATCH,
     MUST_CATCH_IN_NOISE,
     WANTED_TRIALS,
     Proof,
@@ -42,15 +44,22 @@ class Prover:
     ) -> Sight:
         """Which errors the check catches where it stands in the patched test."""
         self.lab.stage("injecting errors")
+        if moved.choices:
+            # It still compares indices, and the least error of an index is 1.
+            return Sight(1.0, False, self._caught(fault, moved, [1.0], False, texts))
         usual, is_relative = must_catch(fault.measured, fault.cause is Cause.SAMPLING, fault.centre)
+        if fault.beneath and (moved.is_a_score or fault.check.choices):
+            usual, is_relative = must_catch(fault.beneath, False)[0], True
+            # An exact tie is no error at all.
+            usual = max(usual, MUST_CATCH * EPSILON[fault.dtype]) if fault.check.choices else usual
         top = top or usual
-        top = min(top, kept_sight(fault.measured)) if keeps_bound else top
+        top = min(top, kept_sight(fault.measured)) if keeps_bound and not fault.beneath else top
         sizes = ladder(top) if self._is_quick else ladder(top)[:3]
         return Sight(top, is_relative, self._caught(fault, moved, sizes, is_relative, texts))
 
     def with_sight_before(self, fault: RoundingFault, sight: Sight) -> Sight:
         """The proof does without this figure, so a slow test is spared it."""
-        if sight.before or not (sight.sees and self._is_quick):
+        if sight.before or fault.check.choices or not (sight.sees and self._is_quick):
             return sight
         return replace(
             sight, before=self._caught(fault, fault.check, list(sight.after), sight.is_relative, {})
@@ -125,7 +134,12 @@ class Prover:
         seeds = self._typical_seeds(fault)[: count - (1 - count % 2)]
         # A lower limit is crossed by lowering the value.
         sign = -1 if check.form == "one_sided" and not check.upper else 1
-        place = {"site": [[frame.file, frame.line] for frame in check.site], "difference": check.difference}
+        place: dict[str, object] = {
+            "site": [[frame.file, frame.line] for frame in check.site],
+            "difference": check.difference,
+        }
+        if fault.beneath and check.beneath and check.is_a_score:
+            place |= {"difference": check.beneath.difference, "scattered": True}
         errors = [
             {"relative": size * is_relative, "absolute": sign * size * (not is_relative)} for size in sizes
         ]

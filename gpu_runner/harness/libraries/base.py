@@ -63,10 +63,14 @@ class Library:
         """Move each element by up to `amount` of itself. Equal ones move alike, so ties and zeros survive."""
         xp, wide = self.xp, self.widen(value)
         # Values that will tie once the test casts them to `dtype` must tie here too.
-        if not arrays.is_complex(value) and hasattr(xp, dtype):
+        if not arrays.is_complex(value) and hasattr(xp, dtype) and dtype not in arrays.QUANTISED:
             rounded = self.widen(self.cast(value, dtype))
             wide = xp.where(xp.isfinite(rounded) & (rounded != 0), rounded, wide)
-        moved = wide * (1 + amount * xp.cos(xp.frexp(abs(wide))[0] * turns(salt)))
+        share = amount * xp.cos(xp.frexp(abs(wide))[0] * turns(salt))
+        moved = wide * (1 + share)
+        if dtype.startswith("int"):
+            # On a grid of integers a small value has the same step as a large one.
+            moved = abs(abs(wide) + share * abs(wide).max()) * xp.sign(wide)
         # A probability must stay one.
         stays = ~xp.isfinite(wide) | ((abs(wide) <= 1) & (abs(moved) >= 1))
         return self.cast(xp.where(stays, self.widen(value), moved), value.dtype)

@@ -105,7 +105,12 @@ class Jax(Library):
         jax = sys.modules["jax"]
         self.switched = alteration.widening and not jax.config.jax_enable_x64
         alteration.altered += self.switched
-        with _x64(jax, True) if self.switched else contextlib.nullcontext():
+        with contextlib.ExitStack() as modes:
+            if self.switched:
+                modes.enter_context(_x64(jax, True))
+            if alteration.kind == "accumulate":
+                # A `scan` then runs as a Python loop, whose sums can be seen.
+                modes.enter_context(jax.disable_jit())
             yield
 
 

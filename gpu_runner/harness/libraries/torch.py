@@ -98,6 +98,11 @@ class Torch(Library):
                 return False
 
             def __torch_dispatch__(self, op: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+                if torch.is_inference_mode_enabled() and not alteration.paused:
+                    # Autograd is what usually takes `to` or `linear` apart into the operations below.
+                    with self:
+                        if (result := op.decompose(*args, **(kwargs or {}))) is not NotImplemented:
+                            return result
                 return operations.run(op, args, kwargs or {})
 
         if alteration.widening:
@@ -131,6 +136,8 @@ class _Operations:
         result = self._widened(op, name, args, kwargs) if alteration.widening else op(*args, **kwargs)
         if name.startswith(("empty", "new_empty")) and (pattern := alteration.filling(result)) is not None:
             result.fill_(pattern)
+        if alteration.widening:
+            _mark(result, _rounding_of([result, *args]))
         return result
 
     def _draw(self, op: Any, args: Any, kwargs: dict[str, Any], smooth: bool) -> Any:
@@ -149,7 +156,7 @@ class _Operations:
             self.library.drawn_dtypes.append(floats[0].dtype if floats else None)
         if target is not None:
             return target if value is target else target.copy_(value)
-        return self._wide(value) if self.alteration.widening else value
+        return _mark(self._wide(value), arrays.precision(value)) if self.alteration.widening else value
 
     def _widened(self, op: Any, name: str, args: Any, kwargs: dict[str, Any]) -> Any:
         torch, named = self.library.xp, arrays.named_precision(kwargs.get("dtype"))
@@ -158,12 +165,16 @@ class _Operations:
         # A gradient has to come back in the dtype of a leaf that was made before the trial.
         if op.is_view or (name == "_to_copy" and torch._C._current_graph_task_id() != -1):
             return op(*args, **kwargs)
-        if named and arrays.is_narrow(named):
-            if name == "_to_copy" and self.alteration.keeps_rounding(named):
-                return self._wide(op(*args, **kwargs))
+        if name == "_to_copy":
+            before = _rounding_of(args)
+            is_rounded = before is not None and arrays.narrowest(before, named) == before
+            if named and arrays.is_narrow(named) and self.alteration.keeps_rounding(named, is_rounded):
+                return _mark(self._wide(op(*args, **kwargs)), arrays.narrowest(before, named))
+        if named and arrays.is_narrow(named) and named not in arrays.QUANTISED:
             kwargs = {**kwargs, "dtype": torch.complex128 if kwargs["dtype"].is_complex else torch.float64}
-        if op._schema.is_mutable and args and arrays.is_narrow(arrays.precision(args[0])):
-            self.alteration.leaked(name)
+        if op._schema.is_mutable and args and arrays.is_narrow(dtype := arrays.precision(args[0])):
+            if dtype not in arrays.QUANTISED:
+                self.alteration.leaked(name)
             return op(*args, **kwargs)
         return op(*map(self._wide, args), **kwargs)
 
@@ -174,6 +185,20 @@ class _Operations:
             return value
         self.alteration.altered += 1
         return self.library.widen(value)
+
+
+def _rounding_of(values: Any) -> str | None:
+    """The half precision in which the data behind these tensors was made."""
+    if isinstance(values, (list, tuple)):
+        return arrays.narrowest(*map(_rounding_of, values))
+    return getattr(values, "_numflake_rounding", None)
+
+
+def _mark(result: Any, dtype: str | None) -> Any:
+    for tensor in result if isinstance(result, (list, tuple)) else (result,):
+        if arrays.is_low(dtype) and arrays.library(tensor):
+            tensor._numflake_rounding = dtype
+    return result
 
 
 def _seed(seeder: Seeder, torch: Any) -> None:

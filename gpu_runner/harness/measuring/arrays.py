@@ -10,7 +10,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..libraries.base import Library
 
-EPSILON = {"bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}
+_FLOAT8 = {
+    "float8_e4m3fn": 2.0**-3,
+    "float8_e4m3fnuz": 2.0**-3,
+    "float8_e5m2": 2.0**-2,
+    "float8_e5m2fnuz": 2.0**-2,
+}
+_FLOATS = {**_FLOAT8, "bfloat16": 2.0**-7, "float16": 2.0**-10, "float32": 2.0**-23, "float64": 2.0**-52}
+# Nobody casts to these by accident. An integer's epsilon is its step, beside the largest value.
+QUANTISED = {**_FLOAT8, "int4": 2.0**-3, "int8": 2.0**-7}
+EPSILON = {**QUANTISED, **_FLOATS}
 _SPELLINGS = {
     "f2": "float16",
     "f4": "float32",
@@ -52,16 +61,21 @@ def named_precision(dtype: Any) -> str | None:
     """The float type that a dtype, a scalar type or a string names."""
     if isinstance(dtype, type):
         name = dtype.__name__
-    elif isinstance(dtype, str) or "dtype" in type(dtype).__name__.lower():
+    elif isinstance(dtype, str) or any(base.__name__ == "dtype" for base in type(dtype).__mro__):
         name = str(dtype).rpartition(".")[2]
     else:
         return None
     name = _SPELLINGS.get(name, name)
-    return name if name in EPSILON else None
+    return name if name in _FLOATS else None
 
 
 def is_narrow(name: str | None) -> bool:
     return name is not None and name != "float64"
+
+
+def is_low(name: str | None) -> bool:
+    """Narrower than float32."""
+    return name not in (None, "float32", "float64")
 
 
 def narrowest(*names: str | None) -> str | None:

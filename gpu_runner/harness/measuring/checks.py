@@ -7,7 +7,7 @@ import importlib
 import sys
 from typing import Any
 
-from . import arrays, bounds
+from . import arrays, bounds, margins
 from .bounds import Api
 from .patching import Patches
 from .recorder import Recorder
@@ -38,6 +38,26 @@ def watch_predicate(function: Any, recorder: Recorder) -> Any:
     if api is None:
         return getattr(owner, function.__name__) if first else function
     return lambda *args, **kwargs: recorder.call(api.predicate, api, function, (*first, *args), kwargs)
+
+
+def watch_mask(function: Any, recorder: Recorder) -> Any:
+    """`function` is called as `isclose` outside any check."""
+    api = bounds.of_predicate(function)
+    if api is None or arrays.library(getattr(function, "__self__", None)):
+        return function
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if len(args) < 2:
+            return function(*args, **kwargs)
+
+        def describe(actual: Any, index: int | None) -> margins.Record:
+            return margins.closeness(actual, args[1], api.bound(*args, **kwargs) or bounds.Bound(), index)
+
+        return recorder.mask(
+            "isclose", args[0], lambda one: function(one, *args[1:], **kwargs), lambda _: describe
+        )
+
+    return call
 
 
 def watch_compiled(function: Any, recorder: Recorder) -> Any:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
-from collections.abc import Iterator
 from typing import Any
 
-from . import arrays, checks
+from . import arrays, checks, formats
 from .guard import Guard
+from .kernels import Kernels
 from .patching import Patches
 from .recorder import OPERATORS, ZERO, Recorder
+from .summaries import is_floats
+from .sums import Sums
 from .traits import traits_of
 
 # A sum or difference cancels where it is this many times smaller than an operand.
@@ -25,6 +26,7 @@ class Hooks:
         self.recorder = recorder
         self.alteration = recorder.alteration
         self.guard = Guard(recorder)
+        self.kernels = Kernels(self.alteration)
         self.diversions = patches.diversions
         self.compare = recorder.compare
         self.between = recorder.between
@@ -33,23 +35,20 @@ class Hooks:
     def start(self, variant: dict[str, Any]) -> None:
         for part in (self.alteration, self.recorder, self.guard):
             part.start(variant)
+        self.kernels.start()
         self.variant = variant
         self.kind = variant.get("kind")
         self.inputs: dict[str, dict[str, float]] = {}
         self.ties = self.near_misses = 0
         self.close_call_at: tuple[str, int] | None = None
         self.cancelling: dict[tuple[str, int], float] = {}
-        self.sums: dict[tuple[str, int], int] = {}
-        self.longest_sum: tuple[int, str, int] | None = None
+        self.sums = Sums(variant["dtype"], variant["size"]) if self.kind == "accumulate" else None
         self.steps: set[float] = set()
 
     def report(self) -> dict[str, Any]:
         worst = sorted(self.cancelling, key=self.cancelling.__getitem__, reverse=True)
-        found = {
-            name: getattr(self, name)
-            for name in ("inputs", "ties", "near_misses", "close_call_at", "longest_sum")
-        }
-        found["cancelling"] = worst[:_KEPT_CANCELLATIONS]
+        found = {name: getattr(self, name) for name in ("inputs", "ties", "near_misses", "close_call_at")}
+        found.update(cancelling=worst[:_KEPT_CANCELLATIONS], longest_sum=self.sums and self.sums.longest)
         return {**self.alteration.report(), **self.recorder.report(), **{k: v for k, v in found.items() if v}}
 
     def predicate(self, function: Any) -> Any:
@@ -57,6 +56,37 @@ class Hooks:
 
     def assertion(self, function: Any) -> Any:
         return checks.watch_compiled(function, self.recorder)
+
+    def masking(self, function: Any) -> Any:
+        return checks.watch_mask(function, self.recorder)
+
+    def mask(self, symbol: str, left: Any, right: Any, column: int, file: str, line: int) -> Any:
+        return self.recorder.mask_by_operator(symbol, left, right, (file, line, column))
+
+    def first(self, value: Any, column: int, file: str, line: int) -> Any:
+        """The first of two arguments or factors, which may be the two sides of a score such as a cosine."""
+        if is_floats(value):
+            value = self.recorder.operand(value, (file, line, column))
+            self.recorder.summaries.waiting[file, line, column] = value
+        return value
+
+    def second(self, value: Any, column: int, file: str, line: int) -> Any:
+        summaries = self.recorder.summaries
+        if (left := summaries.waiting.pop((file, line, column), None)) is not None:
+            summaries.add_pair(left, value, (file, line, column))
+        return value
+
+    def scores(self, value: Any) -> Any:
+        """What the test takes a top-k or an argmax of."""
+        if is_floats(value):
+            self.recorder.scores[:] = [value, *self.recorder.scores[:2]]
+        return value
+
+    def kernel(self, function: Any, name: str, column: int, file: str, line: int) -> Any:
+        """A function that the test calls, and that may take no float64."""
+        if self.variant.get("around_kernels") and (_is_under_test(function) or ".ops." in f".{name}"):
+            return self.kernels.around(function, name or "a kernel", (file, line, column))
+        return function
 
     def entering(self, function: Any, names: tuple[str, ...]) -> Any:
         """A function that the test calls. Its arguments are the inputs of the code under test."""
@@ -73,7 +103,14 @@ class Hooks:
         """A value that the test's own code holds."""
         if type(value) is tuple:
             return _rebuilt(value, [self.made(item) for item in value])
-        if (dtype := arrays.precision(value)) and dtype != self.alteration.narrowest:
+        if self.kind == "resize" and type(value) is int and value in (sizes := dict(self.variant["sizes"])):
+            self.alteration.altered += 1
+            return sizes[value]
+        if (dtype := arrays.precision(value)) in arrays.QUANTISED:
+            # Data that both sides are given in float8 does not make float8 their precision.
+            self.alteration.passes_through(dtype)
+            return value
+        if dtype and dtype != self.alteration.narrowest:
             self.alteration.narrowest = arrays.narrowest(self.alteration.narrowest, dtype)
         if dtype and arrays.size(value) > 1:
             self.alteration.held.append(dtype)
@@ -83,6 +120,9 @@ class Hooks:
         """In float64, a call's result. A narrow one came from out of reach, unless it was only converted."""
         if type(value) is tuple:
             return _rebuilt(value, [self.returned(item, operation) for item in value])
+        if self.kind == "watch":
+            with self.alteration.aside():
+                self.alteration.passes_through(formats.quantisation_of(value, operation))
         if not self.alteration.widening or not _follows_numpy(value):
             return value
         self.alteration.altered += 1
@@ -93,7 +133,12 @@ class Hooks:
     def dtype(self, value: Any, converts: bool) -> Any:
         """An argument or callee that may name a narrow dtype. torch's are left to its adapter."""
         name = arrays.named_precision(value) if self.alteration.widening else None
-        if name is None or not arrays.is_narrow(name) or type(value).__module__ == "torch":
+        if (
+            name is None
+            or not arrays.is_narrow(name)
+            or name in arrays.QUANTISED
+            or type(value).__module__ == "torch"
+        ):
             return value
         if self.alteration.keeps_rounding(name) and converts:
             return value
@@ -123,7 +168,7 @@ class Hooks:
         is_chosen = self.kind == "jitter" and self.variant.get("only") in (None, [file, line])
         if not (is_chosen and arrays.is_number(left) and arrays.precision(right)):
             return right
-        with self._aside():
+        with self.alteration.aside():
             kept = abs(left - right if symbol == "-" else left + right)
             cancels = (kept * _CANCELS < abs(right)) & (kept != 0)
             if _count(cancels):
@@ -132,22 +177,30 @@ class Hooks:
                 return right + cancels * (self.alteration.nudged(right) - right)
         return right
 
-    def running(self, total: Any, file: str, line: int) -> Any:
-        """A running sum in the code under test, about to take a term."""
-        if self.kind != "accumulate":
-            return total
-        is_half = arrays.precision(total) in ("float16", "bfloat16")
-        if is_half or (file, line) in self.sums:
-            # A narrow total is a new sum.
-            self.sums[file, line] = 1 if is_half else self.sums[file, line] + 1
-            self.longest_sum = max(self.longest_sum or (0, "", 0), (self.sums[file, line], file, line))
-        return arrays.adapter(total).cast(total, "float32") if is_half else total
+    def add(self, left: Any, right: Any, file: str, line: int) -> Any:
+        """An addition in the code under test, which may be one step of a running sum."""
+        return self.sums.add(left, right, (file, line)) if self.sums else left + right
 
-    def decide(self, symbol: str, left: Any, right: Any, file: str, line: int) -> Any:
-        """An ordering outside any check, whose operands may be equal or a few ULP apart."""
+    def summand(self, sign: int, total: Any, term: Any, file: str, line: int) -> Any:
+        """The right side of `+=` or `-=`."""
+        if not (self.sums and arrays.precision(total) and arrays.library(total)):
+            return term
+        return sign * self.sums.term(total, sign * term, (file, line))
+
+    def summing(self, function: Any, reduces: bool, file: str, line: int) -> Any:
+        """A function that adds to a total, or that sums an array."""
+        if not self.sums or not (function is sum or _is_a_librarys(function)):
+            return function
+        return (self.sums.reducing if reduces else self.sums.adding)(function, (file, line))
+
+    def decide(self, symbol: str, left: Any, right: Any, column: int | None, file: str, line: int) -> Any:
+        """An ordering outside any check, whose operands may be equal or a few ULP apart.
+
+        One in the test's own code has a `column`, since it may be a mask.
+        """
         are_numbers = self.kind == "inspect" and arrays.is_number(left) and arrays.is_number(right)
         if are_numbers and (arrays.precision(left) or arrays.precision(right)):
-            with self._aside():
+            with self.alteration.aside():
                 gap = abs(left - right)
                 # Exact zeros are common, as after a clamp, and say nothing about ties at a threshold.
                 ties = _count((gap == 0) & (right != 0))
@@ -156,7 +209,9 @@ class Hooks:
                     self.close_call_at = (file, line)
                 self.ties += ties
                 self.near_misses += near
-        return OPERATORS[symbol](left, right)
+        return (
+            self.mask(symbol, left, right, column, file, line) if column else OPERATORS[symbol](left, right)
+        )
 
     def step(self, value: Any) -> Any:
         """A finite difference's step, which is scaled once however far it is handed on."""
@@ -167,7 +222,7 @@ class Hooks:
         return value * self.variant["factor"]
 
     def _passed(self, value: Any, name: str) -> Any:
-        with self._aside():
+        with self.alteration.aside():
             # A plain number may be a setting, such as a tolerance, which rounding does not touch.
             if self.kind == "shake":
                 return self.alteration.nudged(value) if arrays.library(value) else value
@@ -180,23 +235,24 @@ class Hooks:
                 self.inputs[name] = found
         return value
 
-    @contextlib.contextmanager
-    def _aside(self) -> Iterator[None]:
-        """For arithmetic of our own, which may meet any value and must not fail the trial."""
-        paused, self.alteration.paused = self.alteration.paused, True
-        with arrays.quiet(), contextlib.suppress(Exception):
-            yield
-        self.alteration.paused = paused
+
+def _home(function: Any) -> str:
+    return str(getattr(function, "__module__", None) or type(function).__module__).partition(".")[0]
+
+
+def _is_a_librarys(function: Any) -> bool:
+    is_method = arrays.library(getattr(function, "__self__", None))
+    return bool(is_method) or any(_home(function) in one.packages for one in arrays.ADAPTERS.values())
 
 
 def _is_under_test(function: Any) -> bool:
-    home = str(getattr(function, "__module__", None) or type(function).__module__).partition(".")[0]
-    return home not in _NOT_UNDER_TEST and not any(home in one.packages for one in arrays.ADAPTERS.values())
+    return _home(function) not in _NOT_UNDER_TEST and not _is_a_librarys(function)
 
 
 def _follows_numpy(value: Any) -> bool:
     """A narrow array that no mode of its library will widen."""
-    return arrays.is_narrow(arrays.precision(value)) and arrays.library(value) != "torch"
+    dtype = arrays.precision(value)
+    return arrays.is_narrow(dtype) and dtype not in arrays.QUANTISED and arrays.library(value) != "torch"
 
 
 def _count(mask: Any) -> int:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import arrays
 from .bounds import Bound
 from .pairs import Floats, Pair, ShapesDiffer
+from .regions import region_of
 
 Record = dict[str, Any]
 
@@ -83,7 +85,7 @@ def _trace(
     epsilon = arrays.EPSILON[pair.dtype or "float64"]
     slack = 2 * epsilon + 1e-4 if is_exact else 0.02 + min(epsilon * scale / (largest + TINY), 0.5)
     if math.isclose(value, largest, rel_tol=slack):
-        return _describe(pair, Bound(atol=limit), index)
+        return _describe(pair, _mixed_bound(checked.desired, magnitude) or Bound(atol=limit), index)
     if math.isclose(value, largest_relative, rel_tol=slack):
         return _describe(pair, Bound(rtol=limit), index)
     total, squares = float(error.sum()), float((error * error).sum())
@@ -93,6 +95,21 @@ def _trace(
     if any(math.isclose(value, measure, rel_tol=slack) for measure in measures):
         return {**_describe(pair, Bound(atol=limit * largest / value), index), "rtol": 0.0, "atol": 0.0}
     return None
+
+
+def _mixed_bound(limits: Any, magnitude: Any) -> Bound | None:
+    """The two terms of limits that were computed as `atol + rtol * abs(expected)`."""
+    if len(limits) != len(magnitude):
+        return None
+    ends = [int((magnitude * sign).argmax()) for sign in (-1, 1)]
+    (low, high), (least, most) = ([float(side[end]) for end in ends] for side in (limits, magnitude))
+    if not (low < high and least < most):
+        return None
+    # The test did that sum in its own dtype, so two digits are all that can be trusted.
+    rtol = float(f"{(high - low) / (most - least):.2g}")
+    atol = float(f"{low - rtol * least:.2g}") if low > 1.02 * rtol * least else 0.0
+    fits = abs(magnitude * rtol + atol - limits) / (limits + TINY)
+    return Bound(rtol, atol) if float(fits.max()) < 0.1 else None
 
 
 def _describe(pair: Pair, bound: Bound, index: int | None) -> Record:
@@ -113,7 +130,7 @@ def _describe(pair: Pair, bound: Bound, index: int | None) -> Record:
         gap = actual - desired
         imaginary = abs(gap.imag) > abs(gap.real) if index is None else bool(index % 2)
     needed = error * HEADROOM
-    record = {
+    record: Record = {
         "form": "integers" if exact and dtype is None else "close",
         "dtype": dtype,
         "library": pair.library,
@@ -124,6 +141,8 @@ def _describe(pair: Pair, bound: Bound, index: int | None) -> Record:
         "margin": None if exact else _finite(ratio[worst]),
         "largest_error": largest,
         "scale": float(magnitude.max()),
+        "rms_error": _root_mean_square(error),
+        "rms_scale": _root_mean_square(magnitude),
         "rtol": bound.rtol,
         "atol": bound.atol,
         "rtol_needed": _finite(((needed - bound.atol * (not bound.either)) / (magnitude + TINY)).max()),
@@ -135,7 +154,14 @@ def _describe(pair: Pair, bound: Bound, index: int | None) -> Record:
         exponent = math.frexp(max(abs(actual), abs(desired)))[1]
         spacing = math.ldexp(arrays.EPSILON[dtype], exponent - 1)
         record["ulps"] = _finite(abs(actual - desired) / (spacing + TINY))
+    # Only an element that is being followed belongs to a failure that is studied.
+    if dtype and index is not None and largest and pair.shape and "numpy" in sys.modules:
+        record["region"] = region_of(error, pair.shape, arrays.EPSILON[dtype] * record["scale"])
     return record
+
+
+def _root_mean_square(magnitudes: Any) -> float:
+    return _finite(math.sqrt(float((magnitudes * magnitudes).sum()) / len(magnitudes)))
 
 
 def _residuals(pair: Pair) -> list[float]:

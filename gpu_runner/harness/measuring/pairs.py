@@ -18,6 +18,8 @@ class Pair:
     def __init__(self, actual: Any, desired: Any) -> None:
         parts = _parts(actual, desired)
         names = {arrays.library(side) for part in parts for side in part}
+        # Of the arrays, where there is just one on each side.
+        self.shape: tuple[int, ...] = ()
         self.library = next((name for name in arrays.ADAPTERS if name in names), None)
         if self.library is None and not ("numpy" in sys.modules and len(parts) > 1):
             self._from_python(parts)
@@ -41,6 +43,7 @@ class Pair:
                 except (ValueError, RuntimeError):
                     raise ShapesDiffer from None
                 sides = [xp.broadcast_to(side, shape) for side in sides]
+            self.shape = tuple(sides[0].shape) if len(parts) == 1 else ()
             vectors.append([arrays.adapter(side).widen(side).reshape(-1) for side in sides])
         left, right = vectors[0] if len(vectors) == 1 else map(xp.concatenate, zip(*vectors))
         if not bool(xp.isfinite(left - right).all()):

@@ -13,7 +13,7 @@ _TEST_FILE = re.compile(r"(^|[/_])(conftest|tests?|testing|test_?utils?)([/_]|\.
 _INSTALLED = re.compile(r".*-packages/")
 _HARNESS = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-_RUNNERS = ("_pytest", "pytest", "pluggy", "hypothesis", "_hypothesis")
+_RUNNERS = ("_pytest", "pytest", "pluggy", "hypothesis", "_hypothesis", "triton/")
 
 Line = tuple[str, int]
 
@@ -30,7 +30,7 @@ class Places:
         self._names: dict[str, str] = {}
 
     def kind(self, file: str) -> str:
-        """`test`, `code`, `library` for an array library's, or `runner` for pytest, Python and numflake."""
+        """`test`, `code`, `library` for an array library's, or `runner` for pytest, Triton and such."""
         if file not in self._kinds:
             self._kinds[file] = self._classify(file)
         return self._kinds[file]

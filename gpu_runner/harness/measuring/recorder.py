@@ -8,18 +8,20 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from . import arrays, bounds, margins
+from . import arrays, bounds, formats, margins
 from .alterations import Alteration
 from .bounds import Api, Bound
 from .margins import Difference, Record
 from .pairs import ShapesDiffer
 from .scopes import describe_scope
+from .selections import chosen_scores
+from .summaries import At, Count, Mask, Summaries, is_floats
 
 OPERATORS = {
     "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge, "==": operator.eq,
     "!=": operator.ne,
 }  # fmt: skip
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
+_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "==", "==": "!="}
 # The other side of an `abs`, known by its identity.
 ZERO = float(0)
 _KEPT_SITES = 24
@@ -28,6 +30,8 @@ _KEPT_DIFFERENCES = 6
 
 # File, line and function of each project frame, innermost first.
 Site = tuple[tuple[str, int, str], ...]
+# The project's frames, each with the frame that it called.
+Frames = list[tuple[FrameType, FrameType]]
 Describe = Callable[[Any, "int | None"], Record]
 
 
@@ -44,7 +48,7 @@ class Recorder:
         self.injection = variant.get("inject")
         # One element of one comparison, to follow from variant to variant.
         self.focus: dict[str, Any] = variant.get("focus", {})
-        self.is_following = False
+        self.is_following = self.is_counting = False
         self.focus_site = tuple(map(tuple, self.focus["site"])) if self.focus else None
         self.is_selective = variant.get("selective") and self.decisive
         self.residuals: dict[tuple[Site, Any], list[float]] = {}
@@ -57,6 +61,9 @@ class Recorder:
         self.injected = False
         # The latest come first.
         self.differences: list[Difference] = []
+        self.summaries = Summaries()
+        # What the test has taken a top-k or an argmax of.
+        self.scores: list[Any] = []
 
     def report(self) -> dict[str, Any]:
         for key, record in self.records.items():
@@ -102,11 +109,11 @@ class Recorder:
         def run(actual: Any) -> Any:
             return function(actual, *values[1:], **rest)
 
-        return self._observe(name, values[0], run, describe, True if api.predicate else None, site)
+        return self._observe(name, values, run, describe, True if api.predicate else None, site)
 
     def compare(self, symbol: str, left: Any, right: Any, wanted: bool, bound_first: bool) -> Any:
         """A comparison operator in a check. `wanted` is the answer with which the test goes on."""
-        holds = symbol if wanted else _OPPOSITE.get(symbol, "!=")
+        holds = symbol if wanted else _OPPOSITE[symbol]
         if self.busy or holds == "!=":
             return OPERATORS[symbol](left, right)
         # Read `approx(b) == a` and `1e-6 > error` from the other end.
@@ -124,7 +131,7 @@ class Recorder:
             return OPERATORS[symbol](*((other, actual) if swap else (actual, other)))
 
         api = "approx" if _is_approx(other) else "==" if holds == "==" else "<"
-        return self._observe(api, value, run, describe, wanted)
+        return self._observe(api, (value, other), run, describe, wanted)
 
     def between(self, low: Any, first: str, value: Any, second: str, high: Any, wanted: bool) -> Any:
         def describe(actual: Any, index: int | None) -> Record:
@@ -133,18 +140,58 @@ class Recorder:
         def run(actual: Any) -> Any:
             return OPERATORS[first](low, actual) and OPERATORS[second](actual, high)
 
-        return run(value) if self.busy else self._observe("between", value, run, describe, wanted)
+        return run(value) if self.busy else self._observe("between", (value, None), run, describe, wanted)
 
-    def subtracting(self, left: Any, right: Any, at: tuple[str, int, int]) -> Any:
+    def mask(
+        self, api: str, actual: Any, run: Callable[[Any], Any], describe: Callable[[bool], Describe]
+    ) -> Any:
+        """An elementwise comparison outside any check. It becomes one if the test then allows no mismatch."""
+        frames = [] if self.busy or not is_floats(actual) else self._frames()
+        if not frames:
+            return run(actual)
+        site = self._site(frames)
+        actual, is_kept = self._injected(actual, site), False
+
+        def keep(wanted: bool, holds: bool) -> None:
+            nonlocal is_kept
+            if not is_kept:
+                is_kept = True
+                self._keep(api, site, frames, holds, lambda index: describe(wanted)(actual, index))
+
+        answer = run(actual)
+        if arrays.library(answer):
+            self.summaries.add_mask(Mask(answer, keep))
+        return answer
+
+    def mask_by_operator(self, symbol: str, left: Any, right: Any, at: At) -> Any:
+        def describe(wanted: bool) -> Describe:
+            holds = symbol if wanted else _OPPOSITE[symbol]
+            if holds in ("==", "!="):
+                return lambda actual, index: margins.closeness(actual, right, Bound(), index)
+            return lambda actual, i: margins.inequality(actual, right, holds[0] == "<", self._candidates, i)
+
+        if symbol in ("==", "!="):
+            left = self.operand(left, at)
+            self.summaries.add_pair(left, right, at)
+        api = "==" if symbol in ("==", "!=") else "<"
+        return self.mask(api, left, lambda actual: OPERATORS[symbol](actual, right), describe)
+
+    def operand(self, left: Any, at: At) -> Any:
+        """The first of two values that a check may measure the distance of, with any injected error."""
+        return self._inject(left) if self.injection and self.injection.get("difference") == list(at) else left
+
+    def subtracting(self, left: Any, right: Any, at: At) -> Any:
         """Remember what may be the two sides of a coming `error < bound`. Returns the left one to use."""
-        if self.injection and self.injection.get("difference") == list(at):
-            left = self._inject(left)
+        left = self.operand(left, at)
         self.differences[:] = [Difference(left, right, at), *self.differences[:_KEPT_DIFFERENCES]]
+        self.summaries.add_pair(left, right, at)
         return left
 
     @property
     def _candidates(self) -> list[Difference]:
         """Two sides say more than their distance from zero. An element is followed through the same one."""
+        if self.is_counting:
+            return []
         if self.is_following:
             return [one for one in self.differences if list(one.at) == self.focus["difference"]][:1]
         return sorted(self.differences, key=lambda one: one.right is ZERO)
@@ -152,7 +199,7 @@ class Recorder:
     def _observe(
         self,
         api: str,
-        actual: Any,
+        values: tuple[Any, ...],
         run: Callable[[Any], Any],
         describe: Describe,
         wanted: bool | None,
@@ -163,27 +210,60 @@ class Recorder:
         frames = [] if site else self._frames()
         site = site or self._site(frames)
         if not site:
-            return run(actual)
-        lines = [[file, line] for file, line, _ in site]
-        if self.injection and not self.injection.get("difference") and self.injection["site"] == lines:
-            actual = self._inject(actual)
-        holds, self.busy = False, True
+            return run(values[0])
+        actual, holds, self.busy = self._injected(values[0], site), False, True
         try:
             answer = run(actual)
             holds = wanted is None or _all_are(answer, wanted)
             return answer
         finally:
+
+            def describe_fully(index: int | None) -> Record:
+                record = describe(actual, index)
+                with self.alteration.aside():
+                    if not holds and formats.fits(actual, self.alteration.through):
+                        record["quantised"] = self.alteration.through
+                return {**record, **self._beneath(record, actual, values[1], frames)}
+
             paused, self.alteration.paused = self.alteration.paused, True
             try:
-                self._keep(api, site, frames, holds, lambda index: describe(actual, index))
+                counts = self._counts(actual)
+                strict = [ways for ways in counts if all(_allows_none(w, actual, run, wanted) for w in ways)]
+                if strict:
+                    strict[0][0].mask.keep(strict[0][0].wanted, holds)
+                else:
+                    self.is_counting = bool(counts)
+                    self._keep(api, site, frames, holds, describe_fully)
             finally:
-                self.busy, self.alteration.paused = False, paused
+                self.busy, self.is_counting, self.alteration.paused = False, False, paused
+
+    def _counts(self, value: Any) -> list[list[Count]]:
+        if self.summaries.masks and arrays.is_number(value) and arrays.size(value) == 1:
+            with self.alteration.aside():
+                return list(filter(None, self.summaries.counts(value)))
+        return []
+
+    def _beneath(self, record: Record, actual: Any, other: Any, frames: Frames) -> Record:
+        """What a check of indices, or of a score such as a cosine, says of the floats behind it."""
+        found = None
+        with self.alteration.aside():
+            if record["form"] == "integers" and "numpy" in sys.modules:
+                named = [item for frame, _ in frames[::-1] for item in list(frame.f_locals.items())]
+                scores = [*named, *(("", one) for one in self.scores)]
+                found = chosen_scores(actual, other, (item for item in scores if is_floats(item[1])))
+            is_score = record["form"] == "one_sided" or not record.get("signed", True)
+            if not found and (is_score or (record["form"] == "integers" and record["size"] == 1)):
+                found = self.summaries.beneath(self.focus.get("beneath") if self.is_following else None)
+        is_measured = found and found["form"] == "close"
+        if not (found and is_measured):
+            return {}
+        return {"beneath": {**found, "api": "", "site": self._site(frames), "failed": False, "residuals": []}}
 
     def _keep(
         self,
         api: str,
         site: Site,
-        frames: list[tuple[FrameType, FrameType]],
+        frames: Frames,
         holds: bool,
         describe: Callable[[int | None], Record],
     ) -> None:
@@ -221,8 +301,7 @@ class Recorder:
         is_alike = followed.get("signed", True) == self.focus["signed"]
         self.followed = {**basics, **(followed if is_alike else {"form": "opaque"})}
 
-    def _frames(self) -> list[tuple[FrameType, FrameType]]:
-        """The project's frames above this one, each with the frame that it called."""
+    def _frames(self) -> Frames:
         found = []
         callee = sys._getframe(1)
         while (frame := callee.f_back) is not None:
@@ -231,8 +310,16 @@ class Recorder:
             callee = frame
         return found
 
-    def _site(self, frames: list[tuple[FrameType, FrameType]]) -> Site:
+    def _site(self, frames: Frames) -> Site:
         return tuple((*self.places.line(frame), frame.f_code.co_name) for frame, _ in frames)
+
+    def _injected(self, value: Any, site: Site) -> Any:
+        is_here = self.injection and self.injection["site"] == [[file, line] for file, line, _ in site]
+        return (
+            self._inject(value)
+            if self.injection and is_here and not self.injection.get("difference")
+            else value
+        )
 
     def _inject(self, value: Any) -> Any:
         assert self.injection is not None
@@ -245,7 +332,27 @@ class Recorder:
         if not arrays.is_number(value):
             return value
         self.injected = True
-        return value * (1 + self.injection["relative"]) + self.injection["absolute"]
+        if not is_floats(value):
+            return value * (1 + self.injection["relative"]) + self.injection["absolute"]
+        adapter, relative = arrays.adapter(value), self.injection["relative"]
+        if self.injection.get("scattered"):
+            # A cosine is blind to an error that scales all elements alike.
+            return adapter.nudge(value, relative * 2**0.5, "float64", 0)
+        wide = adapter.widen(value) if arrays.precision(value) in arrays.QUANTISED else value
+        return adapter.cast(wide * (1 + relative) + self.injection["absolute"], value.dtype)
+
+
+def _allows_none(count: Count, value: Any, run: Callable[[Any], Any], wanted: bool | None) -> bool:
+    """Whether the check passes with no wrong element, and fails with one."""
+
+    def passes(instead: float) -> bool:
+        try:
+            answer = run(value * 0 + instead)
+        except Exception:
+            return False
+        return wanted is None or _all_are(answer, wanted)
+
+    return passes(count.if_none) and not passes(count.if_one)
 
 
 def _attempt(describe: Callable[[int | None], Record], index: int | None) -> Record:

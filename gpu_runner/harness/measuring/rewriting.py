@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import copy
-import itertools
 import re
 from typing import Any, Union
 
@@ -28,6 +27,10 @@ _CONVERSIONS = re.compile(
     r"|(zeros|ones|full|empty)(_like)?|eye|linspace|arange|random|uniform|normal|standard_\w+"
 )
 _BOUND = re.compile(r"[\w.]*(tol|tolerance|bound|limit)", re.IGNORECASE)
+_SELECTIONS = re.compile(r"top_?k|arg(max|min|sort|partition)|max|min|sort")
+_PAIRING_METHODS = ("dot", "vdot", "matmul", "mul", "sub", "dist", "eq", "ne", "isclose")
+_ADDING = re.compile(r"(add|addcmul|addmm|addmv|addr|baddbmm|index_add|scatter_add)_?")
+_REDUCING = re.compile(r"(nan|cum)?sum|mean")
 _STEPS = ("eps", "epsilon", "step", "h", "delta", "dx")
 
 
@@ -54,7 +57,9 @@ class _Rewriter(ast.NodeTransformer):
         self.may_cancel = mode == "jitter" and not (
             self.checks or takes_differences(f"{file} {function.name}")
         )
+        self.may_accumulate = mode == "accumulate" and not self.checks
         self.checked = checked_expressions(function) if self.checks else {}
+        self.callees = {node.func for node in ast.walk(function) if isinstance(node, ast.Call)}
         self.locals = {node.arg for node in ast.walk(function) if isinstance(node, ast.arg)}
         self.locals |= {
             n.id for n in ast.walk(function) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)
@@ -97,6 +102,19 @@ class _Rewriter(ast.NodeTransformer):
 
     visit_Assert = visit_Expr = visit_Raise = visit_With = guarded
 
+    def resized(self, node: Any) -> ast.AST:
+        """A number that is written in the test, or kept in its module or class, may be one of its sizes."""
+        self.generic_visit(node)
+        if not (self.is_test and self.mode == "resize"):
+            return node  # type: ignore[no-any-return]
+        if isinstance(node, ast.Constant):
+            return self.hook("made", node, node) if type(node.value) is int else node
+        is_read = isinstance(node.ctx, ast.Load) and node not in self.callees
+        is_outer = text_of(node).partition(".")[0] not in self.locals - {"self"}
+        return self.hook("made", node, node) if is_read and is_outer else node
+
+    visit_Constant = visit_Name = visit_Attribute = resized
+
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
         symbols = [_SYMBOLS.get(type(operator)) for operator in node.ops]
@@ -111,7 +129,10 @@ class _Rewriter(ast.NodeTransformer):
             high = node.comparators[1]
             return self.hook("between", node, left, symbols[0], right, symbols[1], high, self.checked[node])
         if self.mode == "inspect" and len(symbols) == 1 and is_ordering:
-            return self.hook("decide", node, symbols[0], left, right, located=True)
+            column = node.end_col_offset if self.checks else None
+            return self.hook("decide", node, symbols[0], left, right, column, located=True)
+        if self.checks and len(symbols) == 1:
+            return self.hook("mask", node, symbols[0], left, right, node.end_col_offset, located=True)
         return node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
@@ -121,36 +142,34 @@ class _Rewriter(ast.NodeTransformer):
         if self.may_cancel and isinstance(node.op, (ast.Add, ast.Sub)):
             symbol = "-" if isinstance(node.op, ast.Sub) else "+"
             return self.hook("combine", node, symbol, node.left, node.right, located=True)
+        if self.may_accumulate and isinstance(node.op, ast.Add) and not _recurs(node.left, node.right):
+            return self.hook("add", node, node.left, node.right, located=True)
+        if self.checks and isinstance(node.op, (ast.Mult, ast.MatMult)):
+            node.left, node.right = self._paired(node, node.left, node.right)
         return node
 
-    def visit_Assign(self, node: ast.Assign) -> Any:
-        self.generic_visit(node)
-        if isinstance(node.value, ast.BinOp) and isinstance(node.value.op, ast.Add):
-            for total, term in itertools.permutations((node.value.left, node.value.right)):
-                if text_of(total) == text_of(node.targets[0]):
-                    return self._accumulating(node, node.targets[0], term)
-        return node
-
-    def _accumulating(self, node: ast.stmt, total: ast.expr, term: ast.expr) -> Any:
-        """A term that depends on the total makes a recurrence, which is no sum."""
-        if self.mode != "accumulate" or self.checks or not isinstance(total, ast.Name):
-            return node
-        if any(text_of(part) == total.id for part in ast.walk(term)):
-            return node
-        wide = self.hook("running", node, ast.Name(total.id, ast.Load()), located=True)
-        return [ast.copy_location(ast.Assign([ast.Name(total.id, ast.Store())], wide), node), node]
+    def _paired(self, node: ast.expr, left: ast.expr, right: ast.expr) -> tuple[ast.expr, ast.expr]:
+        if any(isinstance(side, (ast.Constant, ast.Starred)) for side in (left, right)):
+            return left, right
+        first, second = (
+            self.hook(name, node, side, node.end_col_offset, located=True)
+            for name, side in (("first", left), ("second", right))
+        )
+        return first, second
 
     def visit_AugAssign(self, node: ast.AugAssign) -> Any:
         self.generic_visit(node)
         # The target is read a second time, so it must not call anything.
         is_plain = not any(isinstance(part, ast.Call) for part in ast.walk(node.target))
-        is_sum = isinstance(node.op, (ast.Add, ast.Sub)) and is_plain
-        if self.may_cancel and is_sum:
-            symbol = "-" if isinstance(node.op, ast.Sub) else "+"
-            total: Any = copy.deepcopy(node.target)
-            total.ctx = ast.Load()
-            node.value = self.hook("term", node.value, symbol, total, node.value, located=True)
-        return self._accumulating(node, node.target, node.value) if is_sum else node
+        if not (isinstance(node.op, (ast.Add, ast.Sub)) and is_plain):
+            return node
+        is_minus, total = isinstance(node.op, ast.Sub), copy.deepcopy(node.target)
+        total.ctx = ast.Load()
+        if self.may_cancel:
+            node.value = self.hook("term", node.value, "+-"[is_minus], total, node.value, located=True)
+        elif self.may_accumulate and not _recurs(total, node.value):
+            node.value = self.hook("summand", node, -1 if is_minus else 1, total, node.value, located=True)
+        return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         name, operation, is_check = name_of(node), text_of(node.func).lstrip("."), is_assertion(node)
@@ -166,12 +185,37 @@ class _Rewriter(ast.NodeTransformer):
             node.func = self.hook("assertion", node.func, node.func)
         if name in ("abs", "fabs") and self.checks and has_one_argument:
             node.args = [self.hook("signed", node, node.args[0], node.end_col_offset, located=True)]
+        if self.checks:
+            self._watch_arrays(node, name)
+        elif self.may_accumulate and (
+            (reduces := bool(_REDUCING.fullmatch(name))) or _ADDING.fullmatch(name)
+        ):
+            node.func = self.hook("summing", node, node.func, reduces, located=True)
         if self.mode == "float64":
             self._widen_arguments(node, name, converts)
+            if self.is_test and not (is_check or converts):
+                node.func = self.hook("kernel", node, node.func, operation, node.end_col_offset, located=True)
             node = self.hook("returned", node, node, "" if converts else operation or "a call")  # type: ignore[assignment]
         elif self.is_test and self.mode in ("shake", "inspect") and not is_check:
             node.func = self.hook("entering", node.func, node.func, names)
         return self.hook("made", node, node) if self.is_test and self.mode != "float64" else node
+
+    def _watch_arrays(self, node: ast.Call, name: str) -> None:
+        """Those that a check of a score, a count or indices may rest on."""
+        method = node.func if isinstance(node.func, ast.Attribute) else None
+        if _SELECTIONS.fullmatch(name):
+            if method:
+                method.value = self.hook("scores", method.value, method.value)
+            if node.args and not isinstance(node.args[0], ast.Starred):
+                node.args[0] = self.hook("scores", node.args[0], node.args[0])
+        elif len(node.args) >= 2:
+            node.args[:2] = self._paired(node, *node.args[:2])
+        elif node.args and isinstance(node.args[0], (ast.List, ast.Tuple)) and len(node.args[0].elts) == 2:
+            node.args[0].elts[:] = self._paired(node, *node.args[0].elts)
+        elif node.args and method and name in _PAIRING_METHODS:
+            method.value, node.args[0] = self._paired(node, method.value, node.args[0])
+        if name == "isclose":
+            node.func = self.hook("masking", node.func, node.func)
 
     def _widen_arguments(self, node: ast.Call, name: str, converts: bool) -> None:
         for index, value in enumerate(node.args):
@@ -188,3 +232,11 @@ class _Rewriter(ast.NodeTransformer):
                 keyword.value = self.hook("dtype", keyword.value, keyword.value, converts)
         if converts:
             node.func = self.hook("dtype", node.func, node.func, True)
+
+
+def _recurs(left: ast.expr, right: ast.expr) -> bool:
+    """A term that depends on the total, as in `h + layer(h)`, makes a recurrence, which is no sum."""
+    return any(
+        isinstance(total, ast.Name) and any(text_of(part) == total.id for part in ast.walk(term))
+        for total, term in ((left, right), (right, left))
+    )

@@ -11,9 +11,10 @@ _ASSERTING = re.compile(
     r"_*(assert|expect|verify|compare|check_?(all)?_?(close|equal|near|grad))", re.IGNORECASE
 )
 _ANSWERS_A_CHECK = re.compile(r"close|equal|same|within|match|approx|agree", re.IGNORECASE)
+_REPORTS_A_CHECK = re.compile(rf"{_ANSWERS_A_CHECK.pattern}|check|verify|^comp(are)?(_|$)", re.IGNORECASE)
 _HELPS_A_CHECK = re.compile(
     r"(^|_)(assert|check|verify|compare|expect|approx|(all|is)?close|equal|same|agree|within)($|_|[A-Z])"
-    r"|(^|_)(err(or)?s?|rmse|mse|mae)$"
+    r"|(^|_)(err(or)?s?|rmse|mse|mae)$|mismatch"
 )
 _DIFFERENTIATES = re.compile(r"grad|jac|deriv|fprime|finite_?diff|jvp|vjp", re.IGNORECASE)
 
@@ -82,6 +83,10 @@ def checked_expressions(function: ast.FunctionDef | ast.AsyncFunctionDef) -> dic
             mark(node.test, True)
         elif isinstance(node, ast.Return) and node.value and _ANSWERS_A_CHECK.search(function.name):
             mark(node.value, True)
+        if isinstance(node, ast.Return) and _REPORTS_A_CHECK.search(function.name):
+            # As in `return passed, message`.
+            for answer in getattr(node.value, "elts", [])[:1]:
+                mark(answer, True)
     for node in ast.walk(function):
         if isinstance(node, ast.Assign) and text_of(node.targets[0]) in flags:
             mark(node.value, flags[text_of(node.targets[0])])

@@ -12,7 +12,7 @@ from tests.support.system import ROOT, clean_environment
 pytestmark = pytest.mark.compat
 
 LIBRARIES = {"3.9": ["pytest==7.0.1", "numpy==1.24.*"], "3.13": ["pytest", "numpy"]}
-PLUGINS = ["hypothesis", "pytest-randomly", "pytest-rerunfailures", "pytest-timeout", "pytest-xdist"]
+PLUGINS = ["hypothesis", "pytest-randomly", "pytest-rerunfailures", "pytest-timeout", "pytest-xdist", "scipy"]
 GUEST_TESTS = [
     "harness/measuring/test_measure.py",
     "harness/test_distant_randomness.py",

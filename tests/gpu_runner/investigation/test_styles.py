@@ -247,7 +247,7 @@ def test_the_failing_seeds_of_an_earlier_rerun_are_studied_though_a_new_hunt_wou
     assert result.cause == ("bug" if is_known else "stable")
 
 
-@pytest.mark.parametrize(("parts", "rtol", "cause"), [(64, 2.5e-3, "bug"), (4, 7e-4, "tolerance")])
+@pytest.mark.parametrize(("parts", "rtol", "cause"), [(64, 2.5e-3, "bug"), (4, 7e-4, "precision")])
 def test_a_long_sum_in_half_precision_is_a_bug_and_a_few_partial_sums_are_not(tmp_path, parts, rtol, cause):
     source = f"""
         def test_it():
