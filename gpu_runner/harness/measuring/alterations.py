@@ -56,9 +56,11 @@ class Alteration:
     def aside(self) -> Iterator[None]:
         """For arithmetic of our own, which may meet any value and must not fail the trial."""
         paused, self.paused = self.paused, True
-        with arrays.quiet(), contextlib.suppress(Exception):
-            yield
-        self.paused = paused
+        try:
+            with arrays.quiet(), contextlib.suppress(Exception):
+                yield
+        finally:
+            self.paused = paused
 
     def passes_through(self, dtype: str | None) -> None:
         self.through = arrays.narrowest(self.through, dtype)

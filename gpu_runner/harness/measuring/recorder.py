@@ -225,8 +225,7 @@ class Recorder:
                         record["quantised"] = self.alteration.through
                 return {**record, **self._beneath(record, actual, values[1], frames)}
 
-            paused, self.alteration.paused = self.alteration.paused, True
-            try:
+            with self.alteration.aside():
                 counts = self._counts(actual)
                 strict = [ways for ways in counts if all(_allows_none(w, actual, run, wanted) for w in ways)]
                 if strict:
@@ -234,8 +233,7 @@ class Recorder:
                 else:
                     self.is_counting = bool(counts)
                     self._keep(api, site, frames, holds, describe_fully)
-            finally:
-                self.busy, self.is_counting, self.alteration.paused = False, False, paused
+            self.busy = self.is_counting = False
 
     def _counts(self, value: Any) -> list[list[Count]]:
         if self.summaries.masks and arrays.is_number(value) and arrays.size(value) == 1:
@@ -281,7 +279,7 @@ class Recorder:
         # Each turn of a loop keeps its own place, or opposite biases would cancel.
         residuals = self.residuals.setdefault(key, [])
         residuals += record.get("residuals", [])[: margins.RESIDUALS - len(residuals)]
-        if record.get("scale") == 0 and self.differences:
+        if record.get("scale") == 0 and self._candidates:
             left, right, _ = self._candidates[0]
             origin = _attempt(lambda index: margins.closeness(left, right, Bound(), index), None)
             record["origin_scale"] = origin.get("scale", 0.0)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -64,7 +63,7 @@ class Summaries:
             yield [
                 Count(mask, wanted, start, start + step)
                 for start, step in scales
-                if math.isclose(number, start + step * wrong, rel_tol=0, abs_tol=abs(step) / 4 * bool(wrong))
+                if _is_about(number, start + step * wrong, abs(step))
             ]
 
     def beneath(self, focus: dict[str, Any] | None) -> Record | None:
@@ -77,6 +76,11 @@ class Summaries:
             if focus or 0 < record.get("rms_error", 0) < _FURTHEST * record.get("rms_scale", 0):
                 return {**record, "margin": None, "atol": 0.0, "difference_at": at[:2], "column": at[2]}
         return None
+
+
+def _is_about(number: float, expected: float, step: float) -> bool:
+    """A share may be rounded, but a tiny error is no count of zero."""
+    return abs(number - expected) <= min(step / 4, abs(expected) / 100)
 
 
 def is_floats(value: Any) -> bool:
