@@ -1,7 +1,9 @@
 """The engine's `rerun`, with the care that a GPU needs. On a host without one, it adds nothing."""
 
+import os
 import threading
 import time
+import uuid
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +15,11 @@ from gpu_runner.devices.watch import PROBE, FellSick, Watch
 from gpu_runner.trials import run as engine
 from gpu_runner.trials.subject import Subject
 from gpu_runner.trials.trial import Trial
+
+# Names the results of Triton's autotuner that all of this command's processes share.
+_TUNING = uuid.uuid4().hex
+# JAX takes three quarters of a GPU as it starts, which would leave a second process no room.
+_SHARING = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
 def rerun(
@@ -43,7 +50,8 @@ def rerun(
     if (session := options.get("session")) and session.covers(subject):
         jobs, tune = 1, False
     crowding = Crowding(len(gpus.in_use) if tune and gpus.in_use else jobs, jobs)
-    options["probes"] = {PROBE: {}, **(probes or {})}
+    options["probes"] = wanted = {PROBE: {}, **(probes or {})}
+    wanted[PROBE] = {"tuning": _TUNING, **wanted[PROBE]}
     # A command has no probe to say whether it uses the GPU, so it is taken to.
     watch = Watch(gpus, on_gpu=subject.command is not None)
     run = _Run(subject, seeds, watch, crowding, stop or threading.Event(), on_progress, on_trial, options)
@@ -114,6 +122,7 @@ class _Run:
             if stopwatch.pace or self.stop.is_set():
                 enough.set()
 
+        sharing = {name: os.environ.get(name, value) for name, value in _SHARING.items()}
         part = engine.rerun(
             self.subject,
             self.seeds[position:],
@@ -122,7 +131,7 @@ class _Run:
             stop=enough,
             on_progress=see_progress,
             on_trial=see_trial,
-            worker_env=self.watch.gpus.worker_env(),
+            worker_env=[sharing | own for own in self.watch.gpus.worker_env()],
             first_position=position,
             **self.options,
         )

@@ -21,6 +21,8 @@ PREBUILT = {
     "cusparse": "cuSPARSE",
     "torch": "PyTorch",
 }
+# Older versions know only the first, which yields to a kernel's own `enable_fp_fusion`.
+_TRITON_UNFUSED = {"TRITON_DEFAULT_FP_FUSION": "0", "TRITON_FORCE_DISABLE_FP_FUSION": "1"}
 _UNFUSED = re.compile(r'"enable_fp_fusion": *false')
 
 
@@ -58,7 +60,7 @@ class Switched:
         if self.switch is Switch.FMA_OFF:
             held = {
                 "--fmad=false": "compiled" in notes or ", cicc ," in read_evidence(self.folder / "nvcc"),
-                "TRITON_FORCE_DISABLE_FP_FUSION=1": any(map(_UNFUSED.search, triton)),
+                " ".join(map("=".join, _TRITON_UNFUSED.items())): any(map(_UNFUSED.search, triton)),
             }
             if libraries:
                 missed = f"the test loaded prebuilt kernels, of {', '.join(libraries)}"
@@ -66,6 +68,7 @@ class Switched:
             held = {
                 "NVIDIA_TF32_OVERRIDE=0": bool({"cuBLAS", "cuDNN"}.intersection(libraries)),
                 "TRITON_F32_DEFAULT=ieee": bool(triton),
+                "JAX_DEFAULT_MATMUL_PRECISION=highest": "uses jax" in notes,
             }
         else:
             if "refused" in notes:
@@ -95,7 +98,7 @@ def switched(subject: Subject, switch: Switch) -> Iterator[Switched]:
         }
         appended = {}
         if switch is Switch.FMA_OFF:
-            env |= {"TRITON_FORCE_DISABLE_FP_FUSION": "1", "TRITON_DEFAULT_FP_FUSION": "0"}
+            env |= _TRITON_UNFUSED
             # Builds call nvcc by its full path, so its own table of timings is the only witness. nvcc
             # splits the variable at spaces, and knows no quoting.
             witness = "" if re.search(r"\s", str(folder)) else f" --time {folder / 'nvcc'}"
@@ -103,6 +106,8 @@ def switched(subject: Subject, switch: Switch) -> Iterator[Switched]:
         elif switch is Switch.TF32_OFF:
             # The libraries' own variable: PyTorch's two families of flags raise if a test mixes them.
             env |= {"NVIDIA_TF32_OVERRIDE": "0", "CUPY_TF32": "0", "TRITON_F32_DEFAULT": "ieee"}
+            # XLA writes many matrix products itself.
+            env["JAX_DEFAULT_MATMUL_PRECISION"] = "highest"
         else:
             env = {"CUBLAS_WORKSPACE_CONFIG": ":4096:8"}
         launcher = AlteredLauncher(subject.launcher, folder, env, appended)

@@ -11,6 +11,7 @@ from ..measuring import arrays
 from ..measuring.alterations import Alteration
 from ..measuring.bounds import Api, Bound, tolerances
 from ..measuring.patching import Patches
+from ..seeding.for_torch import default_seeder
 from ..seeding.seeder import Seeder
 from ..seeding.stand_in import stand_in
 from ..seeding.streams import Origin, Stream
@@ -204,9 +205,7 @@ def _mark(result: Any, dtype: str | None) -> Any:
 def _seed(seeder: Seeder, torch: Any) -> None:
     """The default generators, and `torch.Generator`."""
     real_generator, real_manual_seed, default = torch.Generator, torch.manual_seed, torch.default_generator
-    cpu_only = not (torch.backends.cuda.is_built() or torch.backends.mps.is_built() or _has_xpu(torch))
-    # `torch.manual_seed` visits every kind of device, which takes far longer than seeding the CPU.
-    seed_all = default.manual_seed if cpu_only else real_manual_seed
+    seed_all = default_seeder(torch)
 
     class GeneratorStream(Stream):
         def seed(self, value: Any) -> None:
@@ -277,7 +276,3 @@ def _seed(seeder: Seeder, torch: Any) -> None:
     torch.cuda.manual_seed = unpinning(torch.cuda.manual_seed)
     torch.cuda.manual_seed_all = unpinning(torch.cuda.manual_seed_all)
     seeder.add_global(DefaultStream(default, Origin("torch")), seed_all)
-
-
-def _has_xpu(torch: Any) -> bool:
-    return bool(getattr(torch._C, "_has_xpu", False))

@@ -1,6 +1,6 @@
 """Ends each trial with a synchronise, so that a kernel's fault lands on the seed that launched it.
 
-Options: `pool`, false to give each CuPy array an allocation of its own.
+Options: `pool`, false to give each CuPy array an allocation of its own; and `tuning`, see `share_tuning`.
 """
 
 from __future__ import annotations
@@ -9,6 +9,7 @@ import contextlib
 from typing import Any
 
 from .. import on_gpu
+from ..autotuning import share_tuning
 from . import Probe, when_imported
 
 BEFORE_IMPORTS = True
@@ -19,6 +20,8 @@ class Cuda(Probe):
         self.cupy: Any = None
         self.torch: Any = None
         self.trials = 0
+        if "tuning" in options:
+            share_tuning(options["tuning"])
         if not options.get("pool", True):
             when_imported("cupy", lambda cupy: cupy.cuda.set_allocator(None))
 

@@ -42,6 +42,8 @@ class GpuSwitch(Probe):
                 self._note(f"uses {name}")
             if on_gpu.active_torch():
                 self._note("uses torch")
+            if "jax" in sys.modules:
+                self._note("uses jax")
 
     def _unfuse(self, compiler: Any) -> None:
         # Private to CuPy. If it goes, nothing is noted, and the experiment reads "not controlled".
