@@ -35,3 +35,15 @@ extern "C" __global__ void histogram(const float *values, int bins, int *counts)
     if (bin >= bins) asm("trap;");
     atomicAdd(counts + bin, 1);
 }
+
+/* A thread for each point of the grid, which must stay inside the image. */
+extern "C" __global__ void warp(const float *image, int side, const float *theta, float *out) {
+    float x = 2.0f * threadIdx.x / (blockDim.x - 1) - 1, y = 2.0f * threadIdx.y / (blockDim.y - 1) - 1;
+    float across = (theta[0] * x + theta[1] * y + theta[2] + 1) * (side - 1) / 2;
+    float down = (theta[3] * x + theta[4] * y + theta[5] + 1) * (side - 1) / 2;
+    const float *corner = image + (int)down * side + (int)across;
+    float right = across - (int)across, below = down - (int)down;
+    float top = corner[0] * (1 - right) + corner[1] * right;
+    float bottom = corner[side] * (1 - right) + corner[side + 1] * right;
+    out[threadIdx.y * blockDim.x + threadIdx.x] = top * (1 - below) + bottom * below;
+}

@@ -1,6 +1,5 @@
 """All that only a GPU can show. Run by `make test-gpu`."""
 
-import json
 import sys
 
 import numpy as np
@@ -9,11 +8,13 @@ import pytest
 from gpu_runner.devices.inventory import Gpus, host_gpus
 from gpu_runner.devices.replay import faulting_seed, replay_fault
 from gpu_runner.devices.run import rerun
-from gpu_runner.devices.sanitizer import find_sanitizer
+from gpu_runner.devices.sanitizer import PROBES, find_sanitizer, sanitizing
 from gpu_runner.devices.switches import Switch, switched
+from gpu_runner.investigation.investigate import investigate
 from gpu_runner.protocol import Finish
 from gpu_runner.trials.subject import Subject
 from tests.support.gpus import needs_gpu
+from tests.support.instruments import instruments_for
 from tests.support.system import ROOT, numflake
 from tests.support.trials import NO_PLUGINS, Project, counts
 from tests.support.workspaces import Origin, make_job, needs_sandbox
@@ -34,13 +35,16 @@ KERNEL = """
 
 
 def example(name):
-    return Subject(f"gpu/test_kernels.py::{name}", EXAMPLES, env=NO_PLUGINS)
+    return Subject(f"gpu/test_cupy.py::{name}", EXAMPLES, env=NO_PLUGINS)
 
 
-def investigate(name):
-    run = numflake("investigate", example(name).test, "--json", "--budget", 200, cwd=EXAMPLES)
-    assert run.returncode == 0, run.stderr
-    return json.loads(run.stdout)["investigations"][0]
+def needs_curand():
+    from cuda import pathfinder
+
+    try:
+        pathfinder.load_nvidia_dynamic_lib("curand")
+    except pathfinder.DynamicLibNotFoundError:
+        pytest.skip("needs cuRAND")
 
 
 def test_cupy_describes_each_device_and_the_canary_passes():
@@ -97,29 +101,105 @@ def test_workers_use_every_gpu_and_agree_with_one_worker(tmp_path):
     assert spread.failing_seeds == rerun(project.subject(), range(20_000)).failing_seeds
 
 
-def test_margins_are_measured_on_the_device():
-    probes = {"measure": {"root": str(EXAMPLES)}}
-    trials = []
+def test_margins_are_measured_on_the_device(tmp_path):
+    source = """
+    def test_it():
+        cupy.testing.assert_allclose(poke(0) * np.float32(1.5), poke(0), rtol=0, atol=2)
+    """
+    with instruments_for(Project(tmp_path, KERNEL + source).subject()) as instruments:
+        instruments.lab.run([0], 1)
+        instruments.discover([0])
+        [seen] = instruments.observe([0], 1)
 
-    rerun(example("test_sum_pool"), range(5), probes=probes, on_trial=trials.append)
-
-    checks = [check for trial in trials for check in trial.probes["measure"]["checks"]]
-    assert len(checks) >= 5 and {(check["device"], check["dtype"]) for check in checks} == {
-        ("cuda", "float32")
-    }
+    assert [(check.library, check.dtype, check.margin) for check in seen.checks] == [
+        ("cupy", "float32", 0.25)
+    ]
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"),
+    ("library", "draw"),
     [
-        ("test_nms", "fma"),
-        ("test_sum_pool", "tolerance"),
-        ("test_atomic_sum", "nondeterminism"),
-        ("test_histogram", "bug"),
+        ("cupy", "cupy.random.rand()"),
+        ("cupy", "cupy.random.default_rng().random()"),
+        ("torch", "torch.rand(1, device='cuda')"),
     ],
 )
-def test_each_example_gets_its_cause(name, cause):
-    assert investigate(name)["cause"] == cause
+def test_draws_on_the_device_follow_the_seed(tmp_path, library, draw):
+    pytest.importorskip(library)
+    if library == "cupy":
+        needs_curand()
+    project = Project(tmp_path, f"import {library}\ndef test_it(): see(float({draw}))")
+
+    assert counts(rerun(project.subject(), [0, 1, 2, 1, 0])) == (5, 0, 0)
+    assert project.seen == project.seen[::-1] and len({value for (value,) in project.seen}) == 3
+
+
+@pytest.mark.skipif(not find_sanitizer(), reason="needs compute-sanitizer")
+@pytest.mark.parametrize(("tool", "what"), [("racecheck", "Race between"), ("initcheck", "Uninitialized")])
+def test_the_sanitizer_names_the_kernel_that_lacks_a_barrier_and_reads_fresh_memory(tmp_path, tool, what):
+    source = '''
+        import cupy
+
+        SOURCE = """extern "C" __global__ void reverse(float* x) {
+            __shared__ float tile[256];
+            tile[threadIdx.x] = x[threadIdx.x];
+            x[threadIdx.x] = tile[255 - threadIdx.x];
+        }"""
+
+        def test_it():
+            cupy.RawKernel(SOURCE, "reverse", ("-lineinfo",))((1,), (256,), (cupy.empty(256, "f4"),))
+    '''
+    with sanitizing(Project(tmp_path, source).subject(), find_sanitizer(), tool) as tried:
+        rerun(tried.subject, [0], probes=PROBES)
+        found = tried.outcome()
+
+    assert found.obstacle is None
+    assert [(one.kernel, one.what[: len(what)], bool(one.lines)) for one in found.hazards[:1]] == [
+        ("reverse", what, True)
+    ]
+
+
+def test_a_stream_that_nothing_waits_for_is_a_bug(tmp_path):
+    source = '''
+        import ctypes
+        import cupy
+        import numpy as np
+
+        SOURCE = """extern "C" __global__ void copy(const float* x, float* y, long long cycles) {
+            for (long long start = clock64(); clock64() - start < cycles;) {}
+            y[threadIdx.x] = x[threadIdx.x];
+        }"""
+        COPY, SIDE = cupy.RawKernel(SOURCE, "copy"), cupy.cuda.Stream(non_blocking=True)
+        # Now and then the kernel is held up, as by other work on the device.
+        libc = ctypes.CDLL(None)
+
+        def test_it():
+            values = np.random.uniform(1, 2, 32).astype("f4")
+            x, y = cupy.asarray(values), cupy.zeros(32, "f4")
+            cupy.cuda.runtime.deviceSynchronize()
+            libc.srand(libc.clock())
+            is_late = libc.rand() % 5 == 0
+            COPY((1,), (32,), (x, y, np.int64(5_000_000 * is_late)), stream=SIDE)
+            if not is_late:
+                SIDE.synchronize()
+            np.testing.assert_allclose(y.get(), values)
+    '''
+    found = investigate(Project(tmp_path, source).subject(), budget=60)
+
+    assert (found.cause, found.headline, found.fix) == ("bug", "real bug: a missing synchronisation", None)
+
+
+def test_fresh_memory_on_the_device_is_filled(tmp_path):
+    source = """
+    def test_it():
+        x = cupy.asarray(np.random.uniform(1, 2, 8).astype("f4"))
+        out, count = cupy.empty_like(x), 7 if float(x[0]) > 1.9 else 8
+        out[:count] = 2 * x[:count]
+        cupy.testing.assert_allclose(out, 2 * x)
+    """
+    found = investigate(Project(tmp_path, KERNEL + source).subject(), budget=60)
+
+    assert found.cause == "bug" and "fill" in [one.name for one in found.experiments]
 
 
 def test_tf32_off_gives_a_matrix_product_its_digits_back(tmp_path):

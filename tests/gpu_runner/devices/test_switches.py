@@ -1,6 +1,5 @@
 """The switches, against the real compilers. None of those needs a GPU."""
 
-import importlib.util
 import os
 import re
 import sys
@@ -50,7 +49,7 @@ def test_nvrtc_compiles_every_kernel_and_the_hook_removes_the_fused_instructions
     [unfused] = set(cache.glob("*.cubin")) - {plain}
 
     before, after = (fused_by_kernel(file.read_text(errors="replace")) for file in (plain, unfused))
-    assert set(before) == {"nms", "sum_pool", "atomic_sum", "histogram", "canary"}
+    assert set(before) == {"nms", "sum_pool", "atomic_sum", "histogram", "warp", "canary"}
     assert before["nms"] > 0 and before["canary"] > 0
     assert after == dict.fromkeys(before, 0)
     assert (counts(result), effect) == ((1, 0, 0), Effect(("--fmad=false",)))
@@ -100,15 +99,7 @@ def test_an_nvcc_build_is_unfused_and_seen_to_be(tmp_path):
     assert effect == Effect(("--fmad=false",))
 
 
-def python_with(module):
-    """The interpreter in TORCH_PYTHON or TRITON_PYTHON, or this one."""
-    python = os.environ.get(f"{module.upper()}_PYTHON")
-    if not python and not importlib.util.find_spec(module):
-        pytest.skip(f"needs {module}: install it, or set {module.upper()}_PYTHON")
-    return python or sys.executable
-
-
-@pytest.mark.compat
+@pytest.mark.libraries
 def test_a_triton_kernel_is_unfused_and_seen_to_be(tmp_path):
     source = """
         import triton, triton.language as tl
@@ -120,17 +111,17 @@ def test_a_triton_kernel_is_unfused_and_seen_to_be(tmp_path):
 
         def test_it():
             source = triton.compiler.ASTSource(fuse, {"x": "*fp32"})
-            kernel = triton.compile(source, GPUTarget("cuda", 80, 32), {"enable_fp_fusion": True})
+            kernel = triton.compile(source, GPUTarget("cuda", 80, 32))
             see(kernel.asm["ptx"])
     """
     project = Project(tmp_path, source)
-    subject = project.subject(python=python_with("triton"), env={"TRITON_CACHE_DIR": str(tmp_path / "cache")})
+    subject = project.subject(python=LIBRARIES_PYTHON, env={"TRITON_CACHE_DIR": str(tmp_path / "cache")})
 
     rerun(subject, [0])
     _, effect = run_switched(subject, Switch.FMA_OFF)
 
     assert [bool(re.search(r"fma\.rn", ptx)) for (ptx,) in project.seen] == [True, False]
-    assert effect == Effect(("TRITON_FORCE_DISABLE_FP_FUSION=1",))
+    assert effect == Effect(("TRITON_DEFAULT_FP_FUSION=0 TRITON_FORCE_DISABLE_FP_FUSION=1",))
 
 
 @pytest.mark.libraries

@@ -38,3 +38,17 @@ def histogram(values: cupy.ndarray, bins: int) -> cupy.ndarray:
     counts = cupy.zeros(bins, dtype="i4")
     _kernel("histogram")((1,), (len(values),), (values, np.int32(bins), counts))
     return counts
+
+
+def spatial_transformer(image: cupy.ndarray, theta: cupy.ndarray, size: int) -> cupy.ndarray:
+    out = cupy.empty((size, size), dtype="f4")
+    _kernel("warp")((1,), (size, size), (image, np.int32(len(image)), theta, out))
+    return out
+
+
+def arange(start: float, step: float, count: int) -> cupy.ndarray:
+    return start + step * cupy.arange(count, dtype="f4")
+
+
+def pad(image: cupy.ndarray) -> cupy.ndarray:
+    return cupy.pad(image, 1, mode="edge")
