@@ -250,6 +250,8 @@ class Concurrency:
     # Other threads of the process worked during the trial.
     threads: bool
     source: Source | None = None
+    # With Python's threads run one at a time. It is tried where there is a source.
+    in_turn: Switched | None = None
     # On a GPU: with each launch waiting for its kernel, and under compute-sanitizer.
     blocking: Switched | None = None
     sanitized: list[Sanitized] = field(default_factory=list)

@@ -283,8 +283,11 @@ def race(case: Case) -> bool | None:
     answer = _most(stands_out(one) for one in case.inputs if one.study.repeats)
     if answer is None and found.blocking and is_main_cause(found.blocking):
         answer = True
+    # A clock that only times the code, or a random delay, does no harm once nothing overlaps.
+    is_cured = any(is_main_cause(one) for one in (found.in_turn, found.blocking) if one)
+    is_chance = found.source and (found.source[0] == "draws" or not is_cured)
     # The far end of a heavy tail stands out too.
-    return None if answer and (found.source or separate(case) is False) else answer
+    return None if answer and (is_chance or separate(case) is False) else answer
 
 
 @signal()

@@ -75,15 +75,18 @@ def describe_race(case: Case) -> Iterator[Experiment]:
         changed = "ran one failing input again, as it is and shifted by far more than rounding"
         yield Experiment("race", changed, _say_repeats(repeats), after=repeats.count)
     found = case.evidence.concurrency
-    if found and (blocking := found.blocking):
-        changed = "made each launch wait for its kernel, on fresh seeds"
-        if blocking.obstacle:
-            yield Experiment("launch_blocking", changed, f"Not controlled: {blocking.obstacle}.")
-        else:
-            finding = "Most failures go." if is_main_cause(blocking) else "That was not shown to help."
-            counts = blocking.before, blocking.after
-            yield Experiment("launch_blocking", changed, finding, *counts, share_of(blocking))
-    yield from map(describe_sanitized, found.sanitized if found else ())
+    if found is None:
+        return
+    for name, changed, switched in (
+        ("in_turn", "ran its threads one at a time, on fresh seeds", found.in_turn),
+        ("launch_blocking", "made each launch wait for its kernel, on fresh seeds", found.blocking),
+    ):
+        if switched and switched.obstacle:
+            yield Experiment(name, changed, f"Not controlled: {switched.obstacle}.")
+        elif switched:
+            finding = "Most failures go." if is_main_cause(switched) else "That was not shown to help."
+            yield Experiment(name, changed, finding, switched.before, switched.after, share_of(switched))
+    yield from map(describe_sanitized, found.sanitized)
 
 
 def describe_sanitized(sanitized: Sanitized) -> Experiment:

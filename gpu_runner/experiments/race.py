@@ -4,6 +4,7 @@ import math
 import statistics
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
@@ -19,13 +20,12 @@ from analyzers.causes.evidence import (
 )
 from analyzers.causes.observations import Check, Observation
 from analyzers.causes.races import FEWEST_PASSES
-from analyzers.failures.error_size import EPSILON
 from analyzers.investigations import Count
 from gpu_runner.devices import sanitizer
 from gpu_runner.devices.replay import BLOCKING, with_blocking_launches
 from gpu_runner.experiments.instruments import Instruments, Variant, studies_of
 from gpu_runner.experiments.lab import Lab, count_of
-from gpu_runner.experiments.nudge import SHIFTS
+from gpu_runner.experiments.nudge import SHIFTS, variant
 from gpu_runner.trials.trial import Trial
 
 STUDIES = 3
@@ -52,9 +52,13 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
             study.repeats = _repeats(instruments, study, study.check)
     seeds = instruments.failing[:STUDIES]
     evidence.concurrency = found = evidence.concurrency or _concurrency(instruments, seeds)
-    if found and evidence.on_gpu and not (found.source or found.blocking):
+    if found and found.threads and found.source and not found.in_turn:
+        lab.stage("running its threads one at a time")
+        found.in_turn = _both_ways(lab, evidence.studied, "one thread at a time", probes={"in_turn": {}})
+    if found and evidence.on_gpu and not found.blocking:
         lab.stage("making each launch wait for its kernel")
-        found.blocking = _blocking(lab, evidence.studied)
+        blocking = with_blocking_launches(lab.subject)
+        found.blocking = _both_ways(lab, evidence.studied, f"{BLOCKING}=1", subject=blocking)
         found.sanitized = _sanitized(lab, seeds[0])
 
 
@@ -81,11 +85,11 @@ def _repeats(instruments: Instruments, study: Study, check: Check) -> Repeats | 
 
 def _shifted(instruments: Instruments, study: Study, usual: Check) -> float | None:
     """The furthest that shifted inputs move the element. Draws are shifted, or else the code's arguments."""
-    epsilon, shift = EPSILON[study.dtype], SHIFTS[study.dtype]
-    skews = [{"kind": "skew", "amount": sign * min(shift, SKEW) * epsilon} for sign in (1, -1)]
+    shift = SHIFTS[study.dtype]
+    skew = variant(study.dtype, min(shift, SKEW), 0)["amount"]
+    skews = [{"kind": "skew", "amount": amount} for amount in (skew, -skew)]
     for kind, more in (("nudge", skews), ("shake", [])):
-        salted = {"kind": kind, "amount": shift * epsilon, "dtype": study.dtype}
-        variants = [*({**salted, "salt": salt} for salt in range(SALTS)), *more]
+        variants = [*({**variant(study.dtype, shift, salt), "kind": kind} for salt in range(SALTS)), *more]
         if not (first := _follow(instruments, study, variants[:1])):
             return None
         study.draws = first[0][0].draws
@@ -137,14 +141,15 @@ def _concurrency(instruments: Instruments, seeds: Sequence[int]) -> Concurrency 
     return Concurrency(2 * sum(one.threads for one in seen) > len(seen), source)
 
 
-def _blocking(lab: Lab, studied: Count) -> Switched:
+def _both_ways(lab: Lab, studied: Count, flag: str, **change: Any) -> Switched:
+    """Fresh seeds, with `Lab.run`'s options changed and as they are."""
     wanted = math.ceil(WANTED_FAILURES * studied.trials / studied.failures)
     seeds = lab.fresh_seeds(min(wanted, max(lab.fitting(lab.left * 0.1), 1)))
-    after = lab.run(seeds, 0.2, subject=with_blocking_launches(lab.subject))
+    after = lab.run(seeds, 0.2, **change)
     before = lab.run(seeds[: after.seeds_tried], 0.2)
     if not before.trials or before.seeds_tried < after.seeds_tried:
         return Switched(obstacle="the trials did not finish")
-    return Switched((f"{BLOCKING}=1",), count_of(before), count_of(after))
+    return Switched((flag,), count_of(before), count_of(after))
 
 
 def _sanitized(lab: Lab, seed: int) -> list[Sanitized]:

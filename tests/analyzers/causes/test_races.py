@@ -23,6 +23,9 @@ VARIES = {"replay": Count(2, 9)}
         (APART, {"concurrency": Concurrency(False), "on_gpu": True}, "race"),
         (APART, {"concurrency": Concurrency(False)}, "unrepeatable"),
         (APART, {"concurrency": Concurrency(True, ("entropy", "ops.py", 3))}, "unrepeatable"),
+        (APART, {"concurrency": Concurrency(True, ("entropy", "ops.py", 3), HELPS)}, "race"),
+        (APART, {"concurrency": Concurrency(True, ("draws", "ops.py", 3), HELPS)}, "unrepeatable"),
+        (None, {"concurrency": Concurrency(True, ("clock", "ops.py", 3), HELPS)}, "unrepeatable"),
         (APART, {"concurrency": None}, "unrepeatable"),
         (APART, {"filled": None}, "unrepeatable"),
         (APART, {"sequence": None}, "unrepeatable"),
@@ -30,9 +33,9 @@ VARIES = {"replay": Count(2, 9)}
         (replace(APART, shifted=0.4), {}, "unrepeatable"),
         (replace(APART, shifted=None), {}, "unrepeatable"),
         (replace(APART, count=Count(90, 96)), {}, "unrepeatable"),
-        (None, {"concurrency": Concurrency(False, None, HELPS), "on_gpu": True}, "race"),
-        (replace(APART, shifted=0.4), {"concurrency": Concurrency(True, None, HELPS)}, "unrepeatable"),
-        (None, {"concurrency": Concurrency(False, None, None, HAZARDS), "on_gpu": True}, "unrepeatable"),
+        (None, {"concurrency": Concurrency(False, blocking=HELPS), "on_gpu": True}, "race"),
+        (replace(APART, shifted=0.4), {"concurrency": Concurrency(True, blocking=HELPS)}, "unrepeatable"),
+        (None, {"concurrency": Concurrency(False, sanitized=HAZARDS), "on_gpu": True}, "unrepeatable"),
     ],
 )
 def test_a_race_needs_every_other_explanation_ruled_out(repeats, more, rule):
@@ -55,7 +58,7 @@ def test_a_tenth_of_a_large_bfloat16_array_is_rounding_only_at_the_end_of_a_tail
 def test_a_missing_synchronisation_is_worded_with_its_hazard():
     found = evidence(
         fault(study(check(0.5), repeats=APART), sample=gap()),
-        concurrency=Concurrency(False, None, HELPS, HAZARDS),
+        concurrency=Concurrency(False, blocking=HELPS, sanitized=HAZARDS),
         sequence=Repeated(Count(5, 50), False),
         on_gpu=True,
         **VARIES,

@@ -59,7 +59,7 @@ def test_cupys_fresh_memory_is_filled_under_any_name(tmp_path):
     """
     project = Project(tmp_path, source, conftest=WITHOUT_A_DEVICE)
     with instruments_for(project.subject()) as instruments:
-        plan = [{"kind": "fill", "poison": bool(pattern), "pattern": pattern} for pattern in ("", "nan")]
+        plan = [{"kind": "fill", "pattern": pattern} for pattern in ("", "nan")]
         instruments.observe([0, 0], 1, plan, mode="fill")
 
     assert project.seen[-2:] == [["0.0", "0.0"], ["nan", "nan"]]

@@ -27,6 +27,19 @@ THREADS = """
         in_threads(lambda part: parts.append(part.sum()), np.split(x, 4))
         return sum(parts[loses() :])
 
+    def unawaited_total(x):
+        parts, gate = [], threading.Event()
+        thread = threading.Thread(target=lambda: (gate.wait(0.05), parts.append(x.sum())))
+        if turn(3):
+            gate.set()
+        thread.start()
+        if gate.is_set():
+            thread.join()
+        total = sum(parts, x[0] * 0)
+        gate.set()
+        thread.join()
+        return total
+
     def reordered_total(x, sometimes=False):
         parts, start = [], 0 if sometimes and turn(4) else turn(len(x))
         in_threads(lambda part: parts.append(np.cumsum(part)[-1]), [np.roll(x, start)])
@@ -68,6 +81,17 @@ def test_the_same_loss_by_the_clock_is_not_convicted(tmp_path):
     )
     assert (result.cause, result.flaky) == ("nondeterminism", False)
     assert "reads the clock at `test_it.py:" in result.explanation
+
+
+def test_a_clock_that_only_times_the_code_does_not_excuse_a_race(tmp_path):
+    result = run(
+        tmp_path, "x, _ = np.random.rand(64), time.time()", "assert_allclose(unawaited_total(x), x.sum())"
+    )
+    assert (result.cause, result.experiments[-1].name, result.experiments[-1].after.failures) == (
+        "bug",
+        "in_turn",
+        0,
+    )
 
 
 @pytest.mark.parametrize(
