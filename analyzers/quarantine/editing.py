@@ -11,6 +11,7 @@ from tomlkit.items import AoT, Comment, Table
 from analyzers.errors import InputError
 from analyzers.quarantine.entries import Entry
 from analyzers.quarantine.file import KEYS, PATH, TABLE, decode, parse_quarantine
+from analyzers.quarantine.sizes import COUNTS
 
 HEADING = """\
 # Known flakes. `numflake gate` excuses a failure only at the same check, up to the sizes in `largest`,
@@ -51,7 +52,12 @@ def with_entries(content: bytes | None, name: str, entries: Sequence[Entry] = ()
 
 def _fill(table: Table, entry: Entry) -> Table:
     largest = tomlkit.inline_table()
-    largest.update(entry.largest)
+    largest.update(
+        {
+            name: int(size) if name in COUNTS and size % 1 == 0 else size
+            for name, size in entry.largest.items()
+        }
+    )
     values: dict[str, Any] = vars(entry) | {"kind": entry.kind.value, "largest": largest}
     for key in KEYS:
         if values[key] is None:

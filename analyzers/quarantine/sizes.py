@@ -1,7 +1,10 @@
 """How large a failure is, in every measure that its text gives. In each, larger is worse."""
 
+import ast
 import math
-from collections.abc import Iterator, Sequence
+import operator
+import re
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from analyzers.failures.comparisons import Comparison, find_comparison
@@ -20,11 +23,19 @@ MEASURES = {
     "elements": "count of mismatched elements",
     "shape": "difference in shape",
 }
-_COUNTS = ("elements", "shape")
+COUNTS = ("elements", "shape")
 # A limit lies above the largest size seen by the spread of those seen, within these shares of it.
 _LEAST_ROOM, _MOST_ROOM = 0.1, 1.0
 # Sizes this far above all the others may be another fault at the same check.
 _GAP = 8
+_WRAPPER = re.compile(r"np\.u?(?:float|int)\d+|tensor|[Aa]rray")
+_OPERATORS: dict[type, Callable[[float, float], float]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: math.pow,
+}
 
 
 def sizes_of(diagnosis: Diagnosis, text: str) -> Sizes:
@@ -47,8 +58,31 @@ def sizes_of(diagnosis: Diagnosis, text: str) -> Sizes:
 
 
 def _pair(comparison: Comparison) -> tuple[float, float] | None:
-    left, right = map(finite, comparison.numbers or (None, None))
+    numbers = comparison.numbers
+    left, right = map(finite, numbers) if numbers else map(_value, (comparison.left, comparison.right))
     return None if left is None or right is None else (left, right)
+
+
+def _value(side: str) -> float | None:
+    """pytest prints a check's arithmetic without working it out, as in `0.05 < (3 * np.float64(0.01))`."""
+
+    def work_out(node: ast.expr) -> float:
+        match node:
+            case ast.Constant(value=int() | float() as number):
+                return float(number)
+            case ast.UnaryOp(op=ast.USub()):
+                return -work_out(node.operand)
+            case ast.BinOp():
+                return _OPERATORS[type(node.op)](work_out(node.left), work_out(node.right))
+            case ast.Call(args=[wrapped]) if _WRAPPER.fullmatch(ast.unparse(node.func)):
+                return work_out(wrapped)
+        raise ValueError
+
+    try:
+        value = work_out(ast.parse(side, mode="eval").body)
+    except (SyntaxError, ValueError, KeyError, ArithmeticError, RecursionError, MemoryError):
+        return None
+    return value if math.isfinite(value) else None
 
 
 def _of_two_numbers(left: float, right: float, op: str, absolute: float | None) -> dict[str, float | None]:
@@ -79,4 +113,4 @@ def _limit(name: str, ascending: list[float]) -> float:
     upper = ascending[(len(ascending) - 1) // 2 :]
     largest = next((low for low, high in pairwise(upper) if high > _GAP * low > 0), upper[-1])
     limit = largest + min(max(largest - ascending[0], _LEAST_ROOM * largest), _MOST_ROOM * largest)
-    return math.floor(limit) if name in _COUNTS else float(f"{limit:.3g}")
+    return math.floor(limit) if name in COUNTS else float(f"{limit:.3g}")

@@ -6,7 +6,6 @@ from analyzers.quarantine.entries import NO_SIZE, Entry
 from analyzers.quarantine.file import PATH
 from analyzers.rates import format_percent
 from analyzers.reruns import replay_command
-from analyzers.words import plural
 from bot.comments.evidence import fix_heading, rate_in_words, stale_code_warning
 from bot.comments.fix_text import fix_text
 from bot.comments.markdown import Markdown, block, bold, code, join, prose, reference, render, render_to_fit
@@ -143,10 +142,7 @@ def render_confirmation(job: StoredJob, known: Background) -> Markdown:
             [lead, join([name, "could not be rerun, so it is not known whether the fix held.", reason])],
             "\n\n",
         )
-    if not rerun.failures:
-        result = join([name, f"failed {rate_in_words(rerun)}.", meaning(outcome, rerun, known)])
-        return join([lead, result], "\n\n")
-    count = f"{rerun.failures:,} of {plural(rerun.trials, 'trial')}"
-    result = join([bold("The fix did not hold:"), name, f"failed {count}.", meaning(outcome, rerun, known)])
+    verdict = bold("The fix did not hold.") if rerun.failures else ""
+    result = join([verdict, meaning(outcome, rerun, known), "Now", name, f"fails {rate_in_words(rerun)}."])
     replay = rerun.failing_seeds and block(replay_command(rerun, rerun.failing_seeds[0]), "sh")
     return join([lead, result, replay], "\n\n")

@@ -94,7 +94,7 @@ def _notes(state: PullFindings, runners: list[Runner]) -> list[object]:
         some_names("Failed, then passed on a retry in the same run:", state.passed_on_retry),
         older and f"Some findings are from an earlier commit, with no newer run yet: {', '.join(older)}.",
         any(map(_can_be_fixed, state.findings))
-        and "Comment `/flaky fix` to have the proven fixes opened as pull requests, or `/flaky quarantine`.",
+        and "Comment `/flaky fix` to get each proven fix as a pull request.",
         *quarantine.notes(state.quarantine, [one.failure for one in state.findings], SHOWN_NOTES),
         fork_not_run and "A fork's code runs only when a maintainer comments `/flaky rerun`.",
         *dict.fromkeys(waiting_for(job, runners) for job in jobs),

@@ -54,6 +54,15 @@ def test_bounded(x):
     assert abs(x - 1) < 1e-6
 
 @SCALARS
+def test_sigmas(x):
+    sigma = np.float64(1e-6)
+    assert abs(x - 1) <= 3 * sigma / 4**0.5
+
+@cases(0.72, 0.71, larger=0.9)
+def test_difference(x):
+    assert x - 0.5 < 0.2
+
+@SCALARS
 def test_isclose(x):
     assert math.isclose(x, 1)
 
@@ -133,7 +142,7 @@ def flaky(failures):
 
 
 def test_the_flake_is_excused_and_no_regression_is(failures):
-    assert len(failures) == 73
+    assert len(failures) == 82
     assert excused(failures, failures, SOURCE) == flaky(failures)
 
 
