@@ -16,7 +16,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from _pytest.runner import runtestprotocol
 
 ROOT = Path(__file__).parents[1]
 # Far from the seeds that made the entry.
@@ -32,7 +31,7 @@ def pytest_runtestloop(session: pytest.Session) -> bool:
         random.seed(seed)
         if torch := sys.modules.get("torch"):
             torch.default_generator.manual_seed(seed)
-        runtestprotocol(test, nextitem=test.parent)  # type: ignore[arg-type]
+        session.config.hook.pytest_runtest_protocol(item=test, nextitem=test.parent)
         if session.testsfailed >= ENOUGH_FAILURES:
             break
     return True
@@ -99,7 +98,7 @@ def main() -> None:
     for sized, total in totals.items():
         print(
             f"{total['cases']} cases with {'a' if sized else 'no'} size. Excused: {total['flakes']} of"
-            f" {total['flakes_seen']} flaky failures, {total['bugs']} of {total['bugs_seen']} from a planted bug."
+            f" {total['flakes_seen']} flaky failures, {total['bugs']} of {total['bugs_seen']} of bugs."
         )
 
 

@@ -24,8 +24,11 @@ MEASURES = {
     "shape": "difference in shape",
 }
 COUNTS = ("elements", "shape")
-# A limit lies above the largest size seen by the spread of those seen, within these shares of it.
-_LEAST_ROOM, _MOST_ROOM = 0.1, 1.0
+# With up to this many sizes, a limit lies above the largest by their spread. More need less room, and any
+# room lets in a regression: for a random statistic, a shift of a few standard errors.
+_FEW = 10
+# The room's least and most share of the largest size.
+_LEAST_ROOM, _MOST_ROOM = 0.02, 1.0
 # Sizes this far above all the others may be another fault at the same check.
 _GAP = 8
 _WRAPPER = re.compile(r"np\.u?(?:float|int)\d+|tensor|[Aa]rray")
@@ -112,5 +115,6 @@ def limits_from(samples: Sequence[Sizes]) -> Sizes:
 def _limit(name: str, ascending: list[float]) -> float:
     upper = ascending[(len(ascending) - 1) // 2 :]
     largest = next((low for low, high in pairwise(upper) if high > _GAP * low > 0), upper[-1])
-    limit = largest + min(max(largest - ascending[0], _LEAST_ROOM * largest), _MOST_ROOM * largest)
+    room = (largest - ascending[0]) * min(1, _FEW / len(ascending))
+    limit = largest + min(max(room, _LEAST_ROOM * largest), _MOST_ROOM * largest)
     return math.floor(limit) if name in COUNTS else float(f"{limit:.3g}")

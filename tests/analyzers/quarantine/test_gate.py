@@ -217,3 +217,9 @@ def test_a_few_far_larger_failures_do_not_raise_the_limit():
     samples = [{"absolute": size} for size in (1.0, 1.1, 1.2, 1.5, 300, 400)]
 
     assert limits_from(samples) == {"absolute": 2.0}
+
+
+def test_many_failures_leave_a_regression_little_room():
+    samples = [{"absolute": 1 + step / 199, "elements": 1 + step % 2} for step in range(200)]
+
+    assert limits_from(samples) == {"absolute": 2.05, "elements": 2}
