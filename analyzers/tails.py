@@ -19,16 +19,20 @@ Vector = NDArray[np.float64]
 FEWEST_MARGINS = 20
 RARELY_CAPPED = 0.005
 _BINS = 24
-# Weibull-type tails: the exceedances are exponential after this power. 0 is Pareto's, and 2 a normal one's.
-_POWERS = np.array([*np.linspace(0.001, 2.5, 26), *np.geomspace(2.7, 30, 10)])
+# With more margins than this in the tail, it starts further out.
+_LONGEST = 1000
+# Weibull-type tails: the exceedances are exponential after this power. At 0 it is Pareto's.
+_POWERS = np.array([*np.linspace(0.001, 2.5, 26), *np.geomspace(2.7, 8, 10)])
 # Pareto tails with another origin, and capped ones: the origin in usual exceedances, the cap in the largest.
 _ORIGINS = np.geomspace(0.5, 40, 12)
 _CAPS = np.geomspace(1e-4, 2, 14)
-_PRIOR = np.repeat([0.2, 0.5 / 25, 0.025 / 10, 0.27 / 12, 0.005 / 14], [1, 25, 10, len(_ORIGINS), len(_CAPS)])
+_PRIOR = np.repeat(
+    [0.26, 0.35 / 25, 0.04 / 10, 0.348 / 12, 0.002 / 14], [1, 25, 10, len(_ORIGINS), len(_CAPS)]
+)
 # The logarithm of how much rarer the largest margin is than the start of the tail.
 _DEPTHS = np.geomspace(1.5, 60, 110)
-# A tail may take another shape further out: the share of the margins beyond such a bend, and its prior.
-_BENDS = ((0.25, 0.4), (0.1, 0.5), (0.02, 0.1))
+# A tail may take another shape further out: the share of it beyond such a bend, and its prior.
+_BENDS = ((1, 0.4), (0.4, 0.5), (0.08, 0.1))
 # No family is exactly right, so each end of the interval moves out by this share of the extrapolation.
 _SLACK = 0.15
 # Rates under this are all the same to anyone.
@@ -41,9 +45,12 @@ class Tail:
     def __init__(self, margins: Sequence[float] | Vector, capped: float = RARELY_CAPPED) -> None:
         ordered = np.sort(np.clip(np.asarray(margins, float), 0, 1e100))[::-1]
         self.count, self.largest = len(ordered), float(ordered[0])
+        # They are taken from their median, since an error may have a part that is the same in every trial.
+        self._origin = float(ordered[self.count // 2])
+        self._width = self.largest - self._origin or 1.0
         # Values on one step of a grid differ in their last digits.
-        ordered = (ordered / (self.largest or 1)).astype(np.float32).astype(float)
-        ranks = np.geomspace(1, max(self.count // 4, min(10, self.count // 2)) + 1, _BINS).round() - 1
+        ordered = ((ordered - self._origin) / self._width).astype(np.float32).astype(float)
+        ranks = np.geomspace(1, max(min(self.count // 4, _LONGEST), 10) + 1, _BINS).round() - 1
         self._edges = np.unique(ordered[ranks.astype(int)])
         self._above = np.searchsorted(-ordered, -self._edges)
         self._step = _step_of(ordered)
@@ -77,7 +84,7 @@ class Tail:
         """For each shape, minus the logarithm of the chance to pass each value, up to a factor."""
         start = self._edges[0]
         beyond, width = values - start, 1 - start
-        caps = np.append(1 + width * _CAPS, np.clip(1 / self.largest, 1 + width * 1e-6, 1e6))
+        caps = np.append(1 + width * _CAPS, np.clip((1 - self._origin) / self._width, 1 + width * 1e-6, 1e6))
         usual = self._edges[min(3, len(self._edges) - 1)] - start
         floor = usual * 1e-2
         return np.concatenate(
@@ -104,7 +111,7 @@ class Tail:
         self._starts: list[int] = []
         weights = []
         for share, chance in _BENDS:
-            start = int(np.searchsorted(-above, -share * self.count)) if self._starts else 0
+            start = int(np.searchsorted(-above, -share * above[0])) if self._starts else 0
             if start in self._starts or (start and (start > len(above) - 3 or above[start] < 10)):
                 continue
             before = np.logaddexp.reduce((prior + likelihood[:, :, :start].sum(axis=2)).ravel())
@@ -114,7 +121,7 @@ class Tail:
 
     def _rates(self, bound: float) -> Vector:
         """Under each shape, depth and bend."""
-        value = min(bound / self.largest, 1e100)
+        value = min((bound - self._origin) / self._width, 1e100)
         if self._step and value > 1:
             # On a grid, passing the bound is passing the last step under it.
             value = 1 + math.floor(min((value - 1) / self._step + 1e-6, 1e15)) * self._step

@@ -118,3 +118,61 @@ def float32_solve(rng, n):
 
     system = _normal(rng, 6, n)
     return solve(*system), solve(*system.astype(f64))
+
+
+@shape("atol", held_out=True)
+def quarter_circle(rng, n):
+    return 4 * rng.binomial(20_000, np.pi / 4, n) / 20_000, np.pi
+
+
+@shape("atol", held_out=True)
+def sample_median(rng, n):
+    return np.median(rng.standard_exponential((n, 15), f32), axis=1), np.log(2)
+
+
+@shape("atol", held_out=True)
+def sample_correlation(rng, n):
+    t = rng.standard_t(98, n)
+    return 1 + t / np.sqrt(98 + t * t), 1.0
+
+
+@shape("atol", held_out=True)
+def float32_layer_norm(rng, n):
+    def normalise(x):
+        centred = x - np.cumsum(x, axis=1)[:, -1:] / 12
+        return centred / np.sqrt(np.cumsum(centred * centred, axis=1)[:, -1:] / 12)
+
+    x = 1 + _normal(rng, n, 12)
+    return normalise(x), normalise(x.astype(f64))
+
+
+@shape("atol", held_out=True)
+def float16_dot(rng, n):
+    x, y = _normal(rng, 2, n, 6).astype(f16)
+    return np.cumsum(x * y, axis=1)[:, -1], (x.astype(f64) * y).sum(axis=1)
+
+
+@shape("rtol", held_out=True)
+def float32_polynomial(rng, n):
+    def horner(x):
+        return ((x * 0.25 - 1.5) * x + 0.75) * x - 0.125
+
+    x = _normal(rng, n, 4)
+    return horner(x), horner(x.astype(f64))
+
+
+@shape("atol", held_out=True)
+def float64_distributive(rng, n):
+    a, b, c = rng.standard_normal((3, n, 4))
+    return np.cumsum(a * (b + c), axis=1), np.cumsum(a * b, axis=1) + np.cumsum(a * c, axis=1)
+
+
+# Errors that have a cap, each with a bound at that cap or just over it.
+CAPPED = {
+    "grid_of_one": (lambda x: (np.round(x[:1] * 10) / 10, x[:1]), 0.05),
+    "grid_of_many": (lambda x: (np.round(x * 10) / 10, x), 0.05),
+    "grid_with_room": (lambda x: (np.round(x * 10) / 10, x), 0.051),
+    "two_grids": (lambda x: (np.round(x[0] * 8) / 8 + np.round(x[1] * 8) / 8, x[0] + x[1]), 0.125),
+    "cast_to_float16": (lambda x: (x.astype(f16), x), 2.0**-12),
+    "one_float16_step": (lambda x: (x.astype(f16) * f16(3) / f16(3), x.astype(f16)), 2.0**-10),
+}

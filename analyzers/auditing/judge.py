@@ -4,8 +4,7 @@ import bisect
 from dataclasses import replace
 
 from analyzers import rates
-from analyzers.auditing.series import LOOSE, Key, Series
-from analyzers.auditing.steps import GAPS
+from analyzers.auditing.series import Key, Series
 from analyzers.auditing.survey import Survey
 from analyzers.audits import RISKY_RATE, AuditedCheck, AuditedTest, Status
 from analyzers.investigations import Histogram
@@ -31,7 +30,7 @@ OWN_DATA = "It passes only on the data of its pinned seed."
 
 
 def judge(survey: Survey) -> AuditedTest:
-    status, reason = _status(survey)
+    status, reason = status_of(survey)
     result, keys = survey.result, _in_order(survey, status)
     found = AuditedTest(
         survey.test,
@@ -73,7 +72,8 @@ def judge(survey: Survey) -> AuditedTest:
     return replace(found, predicted_rate=rate, predicted_interval=interval, ci_rate=_ci_rate(survey, rate))
 
 
-def _status(survey: Survey) -> tuple[Status, str]:
+def status_of(survey: Survey) -> tuple[Status, str]:
+    """With its reason."""
     result = survey.result
     if result and result.failures:
         if survey.replays is False and result.failures == result.trials:
@@ -105,7 +105,7 @@ def _why_unmeasured(survey: Survey) -> str | None:
         return survey.error
     if result and result.skipped and not result.trials:
         return f"Skipped: {result.skip_reason or 'no reason given'}"
-    if shared and survey.trials < GAPS * shared.trials // shared.failures:
+    if shared and survey.trials_to_clear:
         return (
             f"{shared.failures:,} of {plural(shared.trials, 'trial')} failed in one process, and none of"
             f" {survey.trials:,} in a process of its own."
@@ -146,8 +146,9 @@ def _in_order(survey: Survey, status: Status) -> list[Key]:
 
 def _detects(survey: Survey, key: Key) -> float | None:
     """Only a loop's worst turn is measured, and another turn may have caught the injected error."""
-    detects = survey.series[key].detects
-    return min(detects, LOOSE) if detects and survey.missed.get(key) is False else detects
+    series = survey.series[key]
+    is_caught = survey.missed.get(key) is False
+    return min(series.detects, series.gross_error) if series.detects and is_caught else series.detects
 
 
 def _checked(survey: Survey, key: Key) -> AuditedCheck:

@@ -1,5 +1,6 @@
 """One check's comparisons over many trials, kept as a few numbers for each."""
 
+import math
 from array import array
 from collections.abc import Iterable
 from dataclasses import replace
@@ -55,9 +56,7 @@ class Series:
             value, limit = check.value or 0.0, check.limit or 0.0
         else:
             value, limit = check.margin or 0.0, 1.0
-        stated = check.atol + check.rtol * check.scale
-        # A check on a norm states no bound for an element.
-        allowed = stated or (check.largest_error / check.margin if check.margin else 0.0)
+        allowed = _allowed(check)
         columns = self._values, self._limits, self._errors, self._scales, self._allowed
         for column, figure in zip(
             columns, (value, limit, check.largest_error, check.scale, allowed), strict=True
@@ -127,13 +126,18 @@ class Series:
         return max(float(np.median(self._allowed)) / self.scale, EPSILON[self.check.dtype])
 
     @property
+    def gross_error(self) -> float:
+        """The relative error that it has to miss, to be loose."""
+        return max(LOOSE, FAR_BEYOND * max(self.error or 0.0, EPSILON[self.dtype]))
+
+    @property
     def looks_loose(self) -> bool:
-        detects, error = self.detects, self.error
-        if detects is None or error is None:
-            return False
+        detects = self.detects or 0.0
         # A few trials show little of the noise.
-        times = FAR_BEYOND * (30 if self.varies and len(self) < FEWEST_MARGINS else 1)
-        return detects >= max(0.999 * LOOSE, times * error, FAR_BEYOND * EPSILON[self.dtype])
+        is_known = (
+            len(self) >= FEWEST_MARGINS or not self.varies or detects > FAR_BEYOND**2 * (self.error or 0)
+        )
+        return is_known and detects >= 0.999 * self.gross_error
 
     def has_the_values_of(self, other: "Series") -> bool:
         sizes = self.check.size == other.check.size
@@ -175,6 +179,17 @@ class Series:
             return RARELY_CAPPED
         is_natural = any(end == 0 or abs(abs(end) - 1) < 1e-9 for end in ends)
         return _CAPPED_AT_A_NATURAL_LIMIT if is_natural else _CAPPED_AT_A_LIMIT
+
+
+def _allowed(check: Check) -> float:
+    """The error that it allows in its largest value. A check on a norm states no such bound."""
+    if (stated := check.atol + check.rtol * check.scale) or not check.margin:
+        return stated
+    error, value = check.largest_error, check.value or 0.0
+    is_squared = (
+        0.99 / check.size <= value / error / error <= 1.01 and value < error / check.size if error else False
+    )
+    return error / (math.sqrt(check.margin) if is_squared else check.margin)
 
 
 def add_to(series: dict[Key, Series], seen: Observation) -> None:

@@ -13,7 +13,7 @@ QUICK_SECONDS = 3.0
 TRIALS_TO_SAY_ALL = 30
 ENOUGH_FAILURES = 30
 # A predicted failure is looked for over this many of its mean gaps.
-GAPS = 5
+HUNTED_GAPS = 5
 # The weight of a step that is cheap and decides a status.
 AT_ONCE = 1e6
 
@@ -36,10 +36,8 @@ def next_step(survey: Survey, seconds_left: float) -> Step | None:
         return _after_failures(survey)
     if set(survey.suspects) - set(survey.missed):
         return Step("inject", AT_ONCE)
-    if survey.in_one_process:
-        shared = survey.in_one_process
-        if (wanted := GAPS * shared.trials // shared.failures - survey.trials) > 0:
-            return Step("measure", 6, wanted)
+    if survey.trials_to_clear:
+        return Step("measure", 6, survey.trials_to_clear)
     return _while_it_passes(survey, seconds_left) if survey.is_random else None
 
 
@@ -53,7 +51,7 @@ def _after_failures(survey: Survey) -> Step | None:
         wanted = TRIALS_TO_SAY_ALL if is_quick or survey.is_random else 0
         return Step("count", 4, wanted - survey.trials) if survey.trials < wanted else None
     if survey.failures < ENOUGH_FAILURES and is_quick:
-        return Step("count", 2, max(survey.trials, FEW_MARGINS))
+        return Step("count", 30 if survey.failures < 10 else 2, max(survey.trials, FEW_MARGINS))
     return None
 
 
@@ -69,7 +67,7 @@ def _while_it_passes(survey: Survey, seconds_left: float) -> Step | None:
         return Step("measure", 10 if prediction.rate > RISKY_RATE / 100 else 4, USUAL_MARGINS - measured)
     within_reach = seconds_left * survey.trials / max(survey.spent, 1e-3)
     is_worth_a_hunt = prediction.rate > RISKY_RATE and prediction.rate * within_reach > 0.3
-    if is_worth_a_hunt and (wanted := round(GAPS / prediction.rate) - survey.trials) > 0:
+    if is_worth_a_hunt and (wanted := round(HUNTED_GAPS / prediction.rate) - survey.trials) > 0:
         return Step("count" if measured >= 2 * USUAL_MARGINS else "measure", 8, min(wanted, survey.trials))
     if is_near and measured < MOST_MARGINS and (prediction.rate > RISKY_RATE / 1000 or is_quick):
         return Step("measure", 3, min(measured, MOST_MARGINS - measured))

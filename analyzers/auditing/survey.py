@@ -6,6 +6,7 @@ from analyzers.auditing.series import LOOSE, Key, Series, add_to, combined
 from analyzers.audits import Prediction
 from analyzers.causes.observations import Observation
 from analyzers.investigations import Cause, Count, Fix
+from analyzers.rates import GAPS_TO_SHOW_FIX
 from analyzers.reruns import RerunResult
 
 
@@ -24,7 +25,7 @@ class Survey:
     # Seconds: for all of its runs, and the most that one was given without a trial's end.
     spent: float = 0.0
     waited: float = 0.0
-    # Whether each check that looks loose let an injected error of 1% pass.
+    # Whether each check that looks loose let a gross injected error pass.
     missed: dict[Key, bool] = field(default_factory=dict)
     # Whether failing seeds fail again in a process of their own, without the probe. None until tried.
     replays: bool | None = None
@@ -52,6 +53,12 @@ class Survey:
     @property
     def failures(self) -> int:
         return self.result.failures if self.result else 0
+
+    @property
+    def trials_to_clear(self) -> int:
+        """How many more isolated trials have to pass, to put its failures down to the shared process."""
+        shared = self.in_one_process
+        return max(GAPS_TO_SHOW_FIX * shared.trials // shared.failures - self.trials, 0) if shared else 0
 
     @property
     def is_pinned(self) -> bool:

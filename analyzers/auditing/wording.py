@@ -68,9 +68,8 @@ def cost(audit: Audit) -> str:
         return f"The measured tests are predicted to turn fewer than {one_in(RISKY_RATE)} CI runs red."
     basis = "counted" if all(one.failures for one in audit.main_causes) else "partly predicted"
     basis = basis if any(one.failures for one in audit.main_causes) else "predicted"
-    runs = f"about {format_number(100 * share, 2)} in 100" if share < 0.995 else "all"
-    rarely = f"{one_in(share)}; " * (share < 0.01)
-    return f"These tests turn {runs} CI runs red ({rarely}{basis}, before any retries)."
+    runs = f"about {format_number(100 * share, 2)} in 100" if share >= 0.001 else f"about {one_in(share)}"
+    return f"These tests turn {runs if share < 0.995 else 'all'} CI runs red ({basis}, before any retries)."
 
 
 def share_of_red(test: AuditedTest) -> str:
@@ -101,5 +100,5 @@ def notes(audit: Audit) -> list[str]:
 
 def _size(share: float) -> str:
     if share >= 10:
-        return f"{format_number(float(f'{share:.1e}'))} times the values"
+        return f"{float(f'{share:.1e}'):,g} times the values"
     return format_percent(share) if share >= 1e-3 else format_number(share)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
-from analyzers.auditing.judge import judge
+from analyzers.auditing.judge import status_of
 from analyzers.auditing.series import Key, Series
 from analyzers.auditing.survey import Survey
 from analyzers.audits import Status
@@ -28,7 +28,7 @@ class Patcher:
         # Figures too odd to work with lose this patch, and not the audit.
         with contextlib.suppress(InputError, ArithmeticError, ValueError):
             surveyor.turn_to(survey)
-            status = judge(survey).status
+            status = status_of(survey)[0]
             if status is Status.FLAKY:
                 self._investigate(surveyor, survey, seconds)
             elif status is Status.AT_RISK:

@@ -1,6 +1,7 @@
 """A wider or a tighter bound for a test that has not failed, through the proof that any patch gets."""
 
 import itertools
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -12,6 +13,7 @@ from analyzers.causes.margins import centre_of, spread_of
 from analyzers.causes.observations import Check
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.labels import format_number
+from analyzers.fixes.bounds import HEADROOM
 from analyzers.fixes.candidates import noise_candidates, rounding_candidates
 from analyzers.fixes.faults import RoundingFault
 from analyzers.fixes.merging import Merger
@@ -76,7 +78,7 @@ class Rebounder:
                     " constant. Widen the bound only if it is by design."
                 )
                 return Fix("wider_bound", "check the error's source", advice, None, False)
-            fault = replace(fault, cause=cause)
+            fault = replace(fault, cause=cause, measured=[*fault.measured, _at_its_bound(fault.check)])
             if fault.check.form == "one_sided":
                 fault = replace(fault, centre=centre_of(fault.measured))
             makers = noise_candidates if fault.is_noise else rounding_candidates
@@ -91,12 +93,9 @@ class Rebounder:
             bounds = tighter_bounds(own, [one for one in sharing[key] if one is not own])
             if not bounds and len(sharing[key]) > 1:
                 self.objection = "Other parameters of the test need this bound, so give this one its own."
-            advice = (
-                f"It would pass a relative error of {format_number(own.detects or 0)},"
-                f" and the largest seen was {format_number(own.error or 0)}."
-            )
             for tighter in bounds:
                 for candidate in tighter_candidates(self._sources(), fault, tighter):
+                    advice = f"It then catches a relative error of about {format_number(tighter.detects, 1)}."
                     yield replace(candidate, advice=advice), TIGHT_SIGHT * tighter.detects
 
         faults = self._faults(self.survey.loose)
@@ -216,3 +215,17 @@ def _cause(fault: RoundingFault) -> Cause | None:
     least = max(NOTABLE_BIAS, 4.5 / len(fault.measured) ** 0.5)
     is_biased = any(abs(one.mean) > least * one.deviation for one in spread.residuals)
     return Cause.SAMPLING if size >= FINEST_NOISE and not is_biased else None
+
+
+def _at_its_bound(check: Check) -> Check:
+    """The failure that is predicted. A patch is sized and proven on it, as on one that was seen."""
+    if check.form == "one_sided":
+        return replace(check, value=check.limit, actual=check.limit or 0.0)
+    error, size = check.error / (check.margin or 1.0), abs(check.desired) or math.inf
+    return replace(
+        check,
+        margin=1.0,
+        largest_error=max(check.largest_error, error),
+        rtol_needed=max(check.rtol_needed, (HEADROOM * error - check.atol) / size),
+        atol_needed=max(check.atol_needed, HEADROOM * error - check.rtol * abs(check.desired)),
+    )

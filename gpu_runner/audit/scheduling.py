@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Sequence
 
-from analyzers.auditing.judge import judge
+from analyzers.auditing.judge import judge, status_of
 from analyzers.auditing.steps import AT_ONCE, FEW_MARGINS, Step, next_step
 from analyzers.auditing.survey import Survey
 from analyzers.audits import Status
@@ -53,7 +53,7 @@ class Schedule:
             index, step, seconds, patience = turn
             survey = self.surveys[index]
             surveyor.take(survey, step, seconds, patience)
-            following, status = next_step(survey, self._left), judge(survey).status
+            following, status = next_step(survey, self._left), status_of(survey)[0]
             with self._lock:
                 self._statuses[index] = status
                 (self._findings.add if status in _MENDABLE else self._findings.discard)(index)

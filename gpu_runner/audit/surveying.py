@@ -11,7 +11,6 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from analyzers.auditing.series import LOOSE
 from analyzers.auditing.steps import Step
 from analyzers.auditing.survey import Survey
 from analyzers.errors import InputError
@@ -91,17 +90,19 @@ class Surveyor:
     def _go_on(self, survey: Survey, step: Step, seconds: float, patience: float) -> None:
         earlier, halt, began = survey.result, threading.Event(), time.monotonic()
         start = self.first_seed + (earlier.seeds_tried if earlier else 0)
-        count = failures = 0
+        count, failures, warm = 0, 0, began
 
         def note(trial: Trial) -> None:
-            nonlocal count, failures
+            nonlocal count, failures, warm
+            # The first trial pays for the fork and for rewriting the test.
+            warm = warm if count else time.monotonic()
             count, failures = count + 1, failures + bool(trial.diagnosis)
             if trial.outcome != "skipped":
                 self._note(survey, trial)
             is_dull = not earlier and count >= FIRST_TRIALS and (failures > 1 or not survey.varies)
             # The first failure changes what the test needs.
             is_news = failures > 0 and not survey.failures and count >= FIRST_TRIALS
-            is_late = time.monotonic() - began > seconds and (survey.measured >= 2 or failures > 0)
+            is_late = time.monotonic() - warm > seconds and (survey.measured >= 2 or failures > 0)
             if is_dull or is_news or is_late:
                 halt.set()
 
@@ -190,7 +191,7 @@ class Surveyor:
         survey.as_written = self._check(survey, replace(self.variant(survey), unpin=False), seeds)
 
     def _inject(self, survey: Survey) -> None:
-        """See whether the test passes with a loose check's values 1% off, up and down."""
+        """See whether the test passes with a loose check's values grossly off, up and down."""
         keys = [key for key in survey.suspects if key not in survey.missed]
         runs = [
             (key, seed, sign)
@@ -200,12 +201,12 @@ class Surveyor:
         ]
         plan = []
         for key, _, sign in runs:
-            check = survey.series[key].check
+            series, check = survey.series[key], survey.series[key].check
             place = {
                 "site": [[frame.file, frame.line] for frame in check.site],
                 "difference": check.difference,
             }
-            plan.append({"inject": {**place, "relative": sign * 0.95 * LOOSE, "absolute": 0}})
+            plan.append({"inject": {**place, "relative": sign * 0.95 * series.gross_error, "absolute": 0}})
         trials: list[Trial] = []
         probes = {"survey": {**self._options(survey), "plan": plan}}
         self._check(
