@@ -20,7 +20,9 @@ def label(status: Status) -> str:
 
 def headline(audit: Audit) -> str:
     if not audit.tests:
-        return "No test was added or edited"
+        return (
+            "No test that runs here was added or edited" if audit.warnings else "No test was added or edited"
+        )
     counts = Counter(one.status for one in audit.tests)
     parts = ", ".join(f"{counts[status]:,} {label(status)}" for status in Status if counts[status])
     return f"{plural(len(audit.tests), 'test')} audited in {duration(audit.seconds)}: {parts}"
@@ -64,6 +66,8 @@ def fix_in_words(test: AuditedTest) -> str:
 def cost(audit: Audit) -> str:
     """How often these tests turn CI red."""
     share = audit.red_share
+    if all(one.status is Status.UNMEASURED for one in audit.tests):
+        return "No test was measured."
     if share <= RISKY_RATE:
         return f"The measured tests are predicted to turn fewer than {one_in(RISKY_RATE)} CI runs red."
     basis = "counted" if all(one.failures for one in audit.main_causes) else "partly predicted"

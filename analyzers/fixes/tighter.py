@@ -67,8 +67,10 @@ def _rounded(relative: float, floor: float, unit: float = 1.0) -> float:
 def tighter_candidates(sources: Sources, fault: RoundingFault, tighter: Tighter) -> Iterator[Candidate]:
     def planner(tracer: Tracer, fault: RoundingFault, place: Place) -> Iterator[Plan]:
         for plan in _Tightening(tracer, fault, place, tighter.bound).plans():
-            # Other tests were not measured against this bound.
-            if not any(setting.place.is_shared for setting in plan.settings):
+            # Other tests and other dtypes were not measured against this bound.
+            changed = [setting for setting in plan.settings if not setting.is_kept]
+            is_aimed = not fault.by_dtype or all(one.condition or one.place.is_picked for one in changed)
+            if is_aimed and not any(one.place.is_shared for one in changed):
                 yield plan
 
     return planned_candidates(sources, fault, planner, Candidate("tighter_bound", "tighter bound", "", {}))
@@ -122,9 +124,10 @@ class _Tightening(Widening):
     def _set(self, name: str, place: Place, old: float, new: float) -> Term:
         def rewrite(at: Place) -> str:
             code = "" if at.missing else at.source.code(at.node)
-            if at.missing or not old or code == "None" or number(at.node) is not None:
+            is_fixed = number(at.node) is not None or not (self.fault.has_siblings or self.fault.by_dtype)
+            if at.missing or not old or code == "None" or is_fixed:
                 return spelled(new, code if new >= 1e-3 else "")
-            # A formula may follow the dtype or the size, so it stays.
+            # A formula may follow the parameters, so it stays.
             return f"{format_number(round_up(new / old))} * {at.source.atom(at.node)}"
 
         return Term(name, self.tracer.follow(place), rewrite)

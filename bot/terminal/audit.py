@@ -50,6 +50,8 @@ def as_json(audit: Audit) -> dict[str, Any]:
 def show(audit: Audit, will_apply: bool) -> None:
     say(f"{wording.headline(audit)}.", "bold")
     if not audit.tests:
+        for warning in audit.warnings:
+            say(warning)
         return
     say(wording.cost(audit))
     for one in audit.main_causes if len(audit.tests) > 1 else ():

@@ -15,7 +15,8 @@ from gpu_runner.audit.crew import Crew
 from gpu_runner.audit.scheduling import Schedule
 from gpu_runner.audit.scope import Scope
 from gpu_runner.audit.surveying import Surveyor
-from gpu_runner.trials.errors import not_found
+from gpu_runner.devices.run import warm_up
+from gpu_runner.trials.errors import SkippedModule, not_found
 from gpu_runner.trials.listing import Listing
 from gpu_runner.trials.run import check_request
 from gpu_runner.trials.session import Session
@@ -55,9 +56,10 @@ def audit(
         subject = replace(subject, env={**waiting, **subject.env})
     with Crew(subject, scope.targets, jobs, budget, stop) as crew:
         listings: dict[Session, Listing] = {}
-        crew.work(lambda one: listings.update({one: one.list_tests(crew.stop)}), lambda: report("collecting"))
+        crew.work(lambda one: listings.update({one: warm_up(one, crew.stop)}), lambda: report("collecting"))
         listing = listings[crew.sessions[0]]
-        if not listing.tests and (changed is None or listing.problem):
+        skips = [str(listing.problem)] if isinstance(listing.problem, SkippedModule) else []
+        if not listing.tests and (changed is None or (listing.problem and not skips)):
             raise listing.problem or not_found(f"in {' '.join(targets) or 'this folder'}"[:300])
         surveys = [Survey(test.address) for test in listing.tests if scope.holds(test.address)]
         schedule = Schedule(crew, surveys)
@@ -72,5 +74,5 @@ def audit(
         (*tests, *(AuditedTest(file, Status.UNMEASURED, reason=why) for file, why in unloaded.items())),
         crew.spent,
         partial=stop.is_set() or any(one.reason == NOT_REACHED for one in tests),
-        warnings=tuple(f"{file}: {why}" for file, why in unloaded.items()),
+        warnings=(*(f"{file}: {why}" for file, why in unloaded.items()), *skips),
     )

@@ -22,7 +22,7 @@ class Patcher:
         for survey in surveys:
             for key, series in survey.series.items():
                 self._sharing.setdefault(key, []).append(series)
-        self._tightened: dict[tuple[tuple[Key, float], ...], tuple[str, Fix]] = {}
+        self._tightened: dict[tuple[tuple[Key, str], ...], tuple[str, Fix]] = {}
 
     def patch(self, surveyor: Surveyor, survey: Survey, seconds: float) -> None:
         # Figures too odd to work with lose this patch, and not the audit.
@@ -38,7 +38,9 @@ class Patcher:
 
     def _tighten(self, surveyor: Surveyor, survey: Survey, seconds: float) -> Fix | None:
         """Parameters whose loose checks are alike get one patch, which is sized on them all."""
-        alike = tuple((key, float(f"{survey.series[key].detects:.0e}")) for key in survey.loose)
+        alike = tuple(
+            (key, f"{survey.series[key].dtype} {survey.series[key].detects:.0e}") for key in survey.loose
+        )
         if alike in self._tightened:
             test, fix = self._tightened[alike]
             note = f"It was tried on `{test.rpartition('::')[2]}`, which has the same check."

@@ -90,7 +90,9 @@ class Rebounder:
         def attempts(fault: RoundingFault) -> Iterator[Attempt]:
             key = fault.check.site, fault.check.dtype
             own = self.survey.series[key]
-            bounds = tighter_bounds(own, [one for one in sharing[key] if one is not own])
+            bounds = tighter_bounds(
+                own, [one for one in sharing[key] if one is not own and one.dtype == own.dtype]
+            )
             if not bounds and len(sharing[key]) > 1:
                 self.objection = "Other parameters of the test need this bound, so give this one its own."
             for tighter in bounds:

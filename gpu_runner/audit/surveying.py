@@ -17,7 +17,7 @@ from analyzers.errors import InputError
 from analyzers.investigations import Count
 from analyzers.reruns import RELIES_ON_ITS_DATA, RerunResult
 from gpu_runner.audit.crew import Crew
-from gpu_runner.devices.run import rerun
+from gpu_runner.devices.run import rerun, warm_up
 from gpu_runner.experiments.instruments import observed
 from gpu_runner.experiments.project import Project, project_of
 from gpu_runner.trials.session import Session
@@ -69,7 +69,7 @@ class Surveyor:
         if not self.session.is_warm:
             # A test that ran in place has ended the process. The next is not charged for a new one.
             self.session.close()
-            self.session.list_tests(self.crew.stop)
+            warm_up(self.session, self.crew.stop)
         self.session.turn_to(replace(self.subject, test=survey.test))
 
     def variant(self, survey: Survey) -> Subject:
@@ -150,6 +150,9 @@ class Surveyor:
         halt: threading.Event | None = None,
     ) -> RerunResult:
         halt = halt or threading.Event()
+        if subject.isolate and not self.session.is_untouched:
+            # Where forks are unsafe, each isolated trial pays for a start.
+            seconds += 3 * self.session.start_up_seconds
         if subject.unpin:
             # Finding out takes two processes, and matters only for the test as written.
             self.session.seeded_by_date = False

@@ -13,6 +13,8 @@ from gpu_runner.devices.crowding import Crowding, Stopwatch
 from gpu_runner.devices.inventory import Gpus, SickDevice, describe_fault, host_gpus
 from gpu_runner.devices.watch import PROBE, FellSick, Watch
 from gpu_runner.trials import run as engine
+from gpu_runner.trials.listing import Listing
+from gpu_runner.trials.session import Session
 from gpu_runner.trials.subject import Subject
 from gpu_runner.trials.trial import Trial
 
@@ -20,6 +22,12 @@ from gpu_runner.trials.trial import Trial
 _TUNING = uuid.uuid4().hex
 # JAX takes three quarters of a GPU as it starts, which would leave a second process no room.
 _SHARING = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+
+
+def warm_up(session: Session, stop: threading.Event | None = None) -> Listing:
+    """List a session's tests, in the process that `rerun` will then use."""
+    gpus = host_gpus()
+    return session.list_tests(stop, gpus.worker_env() if gpus.devices else ())
 
 
 def rerun(

@@ -20,5 +20,9 @@ class CannotCollect(InputError):
         self.log = log
 
 
+class SkippedModule(CannotCollect):
+    """The module skips itself as it loads."""
+
+
 def not_found(test: str) -> NoSuchTest:
     return NoSuchTest(f"pytest finds no test {test}; `pytest --collect-only -q` lists the node ids.")

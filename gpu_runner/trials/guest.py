@@ -12,7 +12,7 @@ from typing import Any
 from analyzers.errors import InputError
 from analyzers.words import printable
 from gpu_runner.harness.channel import BOARD_BYTES, COUNTERS_BYTES, FAILED_IN_CHILD, FINISHED, PREPARING, STOP
-from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, NoSuchTest, not_found
+from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, NoSuchTest, SkippedModule, not_found
 from gpu_runner.trials.harness_process import HarnessProcess
 from gpu_runner.trials.messages import MESSAGE, Message, Refused
 from gpu_runner.trials.process import Pipe
@@ -135,7 +135,7 @@ class Guest:
                     "tests can import and that takes the seed, as module:function."
                 )
             case "skipped":
-                return CannotCollect(
+                return SkippedModule(
                     f"pytest skips the whole module ({detail[:300]}); run it where it has what it needs.",
                     refused.detail[:LOG_KEPT],
                 )

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from analyzers.errors import InputError
 from analyzers.triage import CaseName
 from analyzers.words import printable
-from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, NoSuchTest, not_found
+from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, NoSuchTest, SkippedModule, not_found
 from gpu_runner.trials.listing import collect
 from gpu_runner.trials.messages import ListedTest
 from gpu_runner.trials.subject import Subject
@@ -61,7 +61,7 @@ def tests_in(subject: Subject, names: Sequence[str], stop: threading.Event | Non
     tests, problem, _ = collect(
         subject, [one for name in names for one in pytest_targets(subject, name)], stop=stop
     )
-    if not tests or (isinstance(problem, CannotCollect) and "skips the whole" not in str(problem)):
+    if not tests or (problem and not isinstance(problem, SkippedModule)):
         raise problem or not_found(printable(" ".join(names))[:300])
     return [test.address for test in tests]
 

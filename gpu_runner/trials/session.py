@@ -45,9 +45,12 @@ class Session:
             for server in filter(None, (self._main, self._spare)):
                 stack.callback(server.shut_down)
 
-    def list_tests(self, stop: threading.Event | None = None) -> Listing:
-        """Those that it `collects`. The process stays, for their runs."""
-        self._main = self._main or Server(self.subject, worker_variables(self.subject, 1), self.collects)
+    def list_tests(
+        self, stop: threading.Event | None = None, worker_env: Sequence[Mapping[str, str]] = ()
+    ) -> Listing:
+        """Those that it `collects`. The process stays, for runs that `rerun` gives the same `worker_env`."""
+        env = {**worker_variables(self.subject, 1), **(worker_env[0] if worker_env else {})}
+        self._main = self._main or Server(self.subject, env, self.collects)
         began = time.monotonic()
         listing = collect(self.subject, list(self.collects or ()), self._main, stop)
         self.start_up_seconds = time.monotonic() - began

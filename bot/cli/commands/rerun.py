@@ -86,6 +86,7 @@ def rerun(
     """
     from bot.terminal import rerun as terminal
     from bot.terminal.rerun_progress import progress
+    from gpu_runner.devices.run import warm_up
     from gpu_runner.trials.interpreter import find_python
     from gpu_runner.trials.locate import tests_in
     from gpu_runner.trials.run import check_request
@@ -133,7 +134,7 @@ def rerun(
         with Session(subject, names) as session:
             shares_a_start = len(names) > 1 and jobs == 1 and ray is None
             if shares_a_start:
-                session.list_tests(stop)
+                warm_up(session, stop)
             run_each(names, session if shares_a_start else None)
     if as_json:
         objects = list(map(terminal.as_json, results))

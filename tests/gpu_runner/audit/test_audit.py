@@ -124,7 +124,7 @@ import numpy as np
 def test_risky():
     assert abs(random.gauss(1, 0.01) - 1) < 0.044
 def test_biased():
-    assert abs(random.gauss(1.04, 0.01) - 1) < 0.083
+    assert abs(random.gauss(1.04, 0.01) - 1) < 0.078
 @pytest.mark.parametrize("size", [1, 30])
 def test_loose(size):
     x = np.random.rand(size) + 1
@@ -155,6 +155,20 @@ def test_proven_bounds_are_written_together_and_leave_the_tests_sound(tmp_path):
     after = audit(project.subject(), ["test_it.py::test_risky", "test_it.py::test_loose", "test_tiny"])
     assert [one.status for one in after.tests] == [Status.SOUND] * 4
     assert by_name(after)["test_tiny"].detects < 1e-9
+
+
+def test_a_tighter_bound_for_one_dtype_spares_the_others(tmp_path):
+    source = """
+        import numpy as np
+        @pytest.mark.parametrize("dtype", [np.float64, np.float16])
+        def test_it(dtype):
+            x = np.linspace(1, 2, 9).astype(dtype)
+            np.testing.assert_allclose(np.exp(np.log(x)), x, rtol=0.02)
+    """
+    wide, narrow = audit(Project(tmp_path, source).subject()).tests
+
+    assert (wide.status, wide.fix.proven, narrow.status) == (Status.LOOSE, True, Status.SOUND)
+    assert "+    rtol = 0.02\n+    if dtype == np.float64:\n+        rtol = 1e-12\n" in wide.fix.patch
 
 
 def test_a_hang_is_left_behind_and_a_stop_gives_the_result_so_far(tmp_path, monkeypatch):
