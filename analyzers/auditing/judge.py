@@ -21,11 +21,14 @@ _LABELS = (
 )  # fmt: skip
 # Under this part of its bound, a check is safe even where it was seen only a few times.
 _FAR = 1e-4
+# From fewer margins than this a safe test is often predicted to fail, though seldom at such a rate.
+_SURE_MARGINS, _PLAIN_RISK = 200, 1e-4
 _MAX_REASON = 300
 
 NOT_REACHED = "The audit ended before its turn."
 NO_CHECK = "It has no numeric check with a margin."
 NO_RANDOMNESS = "It draws no random data."
+TOO_FEW = "Too few trials fitted in the budget for a prediction."
 OWN_DATA = "It passes only on the data of its pinned seed."
 
 
@@ -85,8 +88,9 @@ def status_of(survey: Survey) -> tuple[Status, str]:
         return Status.BROKEN, result.groups[0].diagnosis.error
     if why := _why_unmeasured(survey):
         return Status.UNMEASURED, why
-    if survey.prediction.rate > RISKY_RATE:
-        return Status.AT_RISK, ""
+    if (rate := survey.prediction.rate) > RISKY_RATE:
+        is_clear = survey.measured >= _SURE_MARGINS or rate >= _PLAIN_RISK
+        return (Status.AT_RISK, "") if is_clear else (Status.UNMEASURED, TOO_FEW)
     if survey.loose:
         return Status.LOOSE, "" if survey.unpin else OWN_DATA
     if not survey.unpin:
@@ -95,7 +99,7 @@ def status_of(survey: Survey) -> tuple[Status, str]:
         return Status.UNMEASURED, "A check looks loose, and the audit ended before that was tried."
     unknown = [survey.series[key] for key, found in survey.predictions.items() if found is None]
     if survey.measured < FEWEST_MARGINS and any((one.used or 0) > _FAR for one in unknown):
-        return Status.UNMEASURED, f"Too few trials fitted in the budget; a prediction takes {FEWEST_MARGINS}."
+        return Status.UNMEASURED, TOO_FEW
     return Status.SOUND, "" if survey.is_random else NO_RANDOMNESS
 
 
