@@ -12,6 +12,7 @@ ExperimentName = Literal[
     "nudge", "float64", "cancellation", "accumulation", "inputs", "step", "samples", "alignment",
     "fill", "sequence", "process", "order", "fma", "tf32", "deterministic", "race",
 ]  # fmt: skip
+_SMALLEST_TILE = 8
 Tool = Literal["memcheck", "racecheck", "initcheck"]
 # What no seed governs, with its file and line. `draws` are those that another thread makes.
 Source = tuple[Literal["clock", "entropy", "draws"], str, int]
@@ -78,8 +79,8 @@ class Study:
     pinned: bool = False
     draws: int = 0
     draws_in_code: int = 0
-    # The lengths of its drawn arrays that are no power of two, and so leave a tile partly filled.
-    ragged_sizes: tuple[int, ...] = ()
+    # The lengths of the axes that the test draws.
+    sizes: tuple[int, ...] = ()
     # Its random draws moved by a few ULP, and by `shift`; and the code's own arguments moved by `shift`.
     nudged: list[Reading] = field(default_factory=list)
     shifted: list[Reading] = field(default_factory=list)
@@ -105,6 +106,11 @@ class Study:
     # Those that no passing seed ran.
     own_lines: list[Line] = field(default_factory=list)
     repeats: Repeats | None = None
+
+    @property
+    def ragged_sizes(self) -> list[int]:
+        """Those that are no power of two, and so may leave a tile partly filled."""
+        return [size for size in self.sizes if size > _SMALLEST_TILE and size & (size - 1)]
 
     @property
     def floats(self) -> Check | None:
@@ -162,6 +168,16 @@ class Alignment:
     ragged: float
 
 
+@dataclass(frozen=True)
+class Shortening:
+    """A check's usual relative error with one size as written, and cut short."""
+
+    size: int
+    shorter: int
+    written: float
+    shortened: float
+
+
 @dataclass
 class Fault:
     """One check failing in one way, or one kind of error."""
@@ -185,6 +201,7 @@ class Fault:
     # None until the sample counts have been tried.
     scalings: list[Scaling] | None = None
     alignment: Alignment | None = None
+    shortening: Shortening | None = None
     # The range of each trait of the inputs on passing seeds: the 5th, 50th and 95th percentile.
     usual_inputs: dict[str, tuple[float, float, float]] = field(default_factory=dict)
     tried: list[ExperimentName] = field(default_factory=list)

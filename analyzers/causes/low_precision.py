@@ -8,7 +8,7 @@ import statistics
 from collections.abc import Sequence
 
 from analyzers.causes.evidence import Reading, Spread, Widened
-from analyzers.causes.formats import Dtype, is_quantised
+from analyzers.causes.formats import Dtype, is_low, is_quantised
 from analyzers.causes.observations import Check
 from analyzers.failures.error_size import EPSILON
 
@@ -50,7 +50,7 @@ def averages_out(nudged: Sequence[Reading], error: float, floor: float, dtype: D
 
 def is_out_of_scale(spread: Spread | None, dtype: Dtype) -> bool:
     """Are the results too large or too small on average, as from a wrong scale or from truncation?"""
-    if spread is None or not spread.residuals:
+    if spread is None or not (spread.residuals and is_low(dtype)):
         return False
     slope = spread.residuals[0]
     allowed = EPSILON[dtype] / (4 if dtype.startswith("float8") else 1)

@@ -44,6 +44,7 @@ class Selection:
     # One index for each row, as from an argmax; and whether several come in the order of their scores.
     is_single: bool
     is_ranked: bool
+    is_int64: bool
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,7 @@ class Check:
     occurrence: int = 0
     index: int = 0
     size: int = 1
+    shape: tuple[int, ...] = ()
     actual: float = 0.0
     desired: float = 0.0
     # Error over bound; None where the bound is zero.

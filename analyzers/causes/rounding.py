@@ -268,13 +268,23 @@ class Input:
             return None
         if self.reference_errs:
             return False
+        if self.may_hide_a_sum:
+            found = self.fault.shortening
+            return found.written > 2 * found.shortened if found else None
         if study.terms < LONG_SUM:
-            # No experiment reaches the sums of compiled code, so an error of a long one's size stays open.
-            is_hidden = study.widened and study.widened.is_compiled and not self.is_cured
-            is_large = low_precision.terms_that_make(self.check, self.spread, study.dtype) >= LONG_SUM
-            return None if is_hidden and is_large and self.amplification > 2 else False
+            return False
         wider = _measured([study.accumulated] if study.accumulated else [])
         return self._left_in(wider[0]) < 1 / 2 if wider else None
+
+    @property
+    def may_hide_a_sum(self) -> bool:
+        """Compiled code, whose sums no experiment reaches, errs as much as a long one in half precision."""
+        study = self.study
+        is_hidden = study.widened and study.widened.is_compiled and not self.is_cured
+        if not (self.check and is_hidden) or (study.terms or 0) >= LONG_SUM:
+            return False
+        terms = low_precision.terms_that_make(self.check, self.spread, study.dtype)
+        return terms >= LONG_SUM and self.error > self.floor
 
     def terms_behind(self, widened: Reading) -> int:
         """How many terms a sum has, going by the error that went once it was kept in float32."""

@@ -119,7 +119,10 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
             f"The one at {place(lines[0])} makes the error." if lines else "None of them makes the error."
         )
         yield Experiment("cancellation", "moved an operand of each sum that cancels", finding)
-    if summed := [
+    if cut := case.fault and case.fault.shortening:
+        finding = f"The usual relative error goes from {rough(cut.written)} to {rough(cut.shortened)}."
+        yield Experiment("accumulation", f"cut a size from {cut.size:,} to {cut.shorter:,}", finding)
+    elif summed := [
         one.study.accumulated for one in case.inputs if one.sums_narrowly and one.study.accumulated
     ]:
         yield _counted("accumulation", "kept running sums in float32", "The error goes.", summed)

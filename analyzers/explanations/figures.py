@@ -55,7 +55,9 @@ def distances_of(case: Case) -> Distances | None:
         return None
     reference, spread = 1 if case.fault.reference is None else case.fault.reference, known[0][0].spread
     rows = [[figure / one.scale / one.epsilon for figure in (*pair, one.floor)] for one, pair in known]
-    *sides, floor = (float(f"{statistics.median(column):.2g}") for column in zip(*rows, strict=True))
+    *sides, floor = (
+        round(float(f"{statistics.median(column):.2g}"), 3) for column in zip(*rows, strict=True)
+    )
     if check.form == "one_sided" and sides[0] < 0.1:
         # A score is far finer than the values that it was computed from.
         return None

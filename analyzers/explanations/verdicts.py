@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from analyzers.causes.cases import Case
 from analyzers.causes.evidence import Study
+from analyzers.causes.low_precision import is_out_of_scale
 from analyzers.causes.rules import Verdict
 from analyzers.causes.signals import noise_of, relies_on_its_data, unstable_suspects
 from analyzers.explanations import surroundings
@@ -21,6 +22,7 @@ from analyzers.explanations.figures import (
 from analyzers.explanations.undecided import undecided
 from analyzers.failures.labels import format_number
 from analyzers.investigations import Cause
+from analyzers.rates import format_percent
 
 Words = tuple[str, str]
 
@@ -54,6 +56,12 @@ def _size(case: Case) -> str:
     worst = max(case.inputs, key=lambda one: one.error)
     if not worst.check:
         return ""
+    if worst.floor > worst.error / 2 and is_out_of_scale(worst.spread, worst.study.dtype) and worst.spread:
+        slope = worst.spread.residuals[0].mean
+        return (
+            f" The values are {format_percent(abs(slope))} too {'large' if slope > 0 else 'small'} on"
+            " average, as from a wrong scale, or a cast that truncates where it should round."
+        )
     stays = ", and the error stays in float64" if worst.is_cured is False else ""
     return (
         f" It is off by up to {rough(worst.error)}, where rounding would explain about"
@@ -233,6 +241,16 @@ def _cancellation(case: Case) -> Words:
 
 def _accumulation(case: Case) -> Words:
     study = next(one.study for one in case.inputs if one.sums_narrowly)
+    if found := case.fault and case.fault.shortening:
+        return (
+            f"a long sum in {study.dtype}",
+            (
+                f"With {found.shorter:,} in place of {found.size:,}, the usual error falls from"
+                f" {rough(found.written)} of the values to {rough(found.shortened)}. A sum that is kept in"
+                f" float32 errs alike at any length, so look for an accumulator in {study.dtype} in the"
+                f" compiled code.{say_distances(distances_of(case))}"
+            ),
+        )
     assert study.summed_at
     return (
         f"a long sum in {study.dtype}",

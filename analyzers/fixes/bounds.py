@@ -76,7 +76,7 @@ def size_bounds(
     usual = usual or checks
     by_error = headroom(_relative_errors(usual), least, largest)
     by_margin = headroom([check.margin or 0.0 for check in usual], least, max(1.0, *margins))
-    ceiling = _SEES * must_catch(checks, is_noise)[0] * unit
+    ceiling = _SEES * must_catch(checks, is_noise, dtype=dtype)[0] * unit
     widest = math.inf if is_noise or not typical else max(_WIDEST, _MOST_EPSILONS * EPSILON[dtype]) * unit
 
     def sized(needed: float, wanted: float, room: float) -> float:

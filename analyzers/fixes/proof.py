@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from analyzers.audits import RISKY_RATE, Prediction
+from analyzers.causes.formats import Dtype, narrowest_dtype
 from analyzers.causes.observations import Check
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.labels import format_number
@@ -140,7 +141,9 @@ def trials_needed(before: Count) -> int:
     return max(FEWEST_TRIALS, trials_to_show_fix(before.failures, before.trials) if before.failures else 0)
 
 
-def must_catch(checks: Sequence[Check], is_noise: bool, centre: float | None = None) -> tuple[float, bool]:
+def must_catch(
+    checks: Sequence[Check], is_noise: bool, centre: float | None = None, dtype: Dtype = "float64"
+) -> tuple[float, bool]:
     """The error that the patched check has to catch, and whether it is relative to the values."""
     times = MUST_CATCH_IN_NOISE if is_noise else MUST_CATCH
     if centre is not None:
@@ -154,9 +157,9 @@ def must_catch(checks: Sequence[Check], is_noise: bool, centre: float | None = N
         1.0
     )
     # Near zero a tiny error exceeds a relative bound. A patch need not see more than that bound ever did.
-    least = 2 * min(check.rtol for check in checks)
-    # Where only small values were seen to differ in their last bit, a large one will too.
-    least = max(least, 4 * EPSILON[checks[0].dtype or "float64"])
+    rtol, epsilon = min(check.rtol for check in checks), EPSILON[narrowest_dtype(dtype, checks[0].dtype)]
+    # A relative bound of a few epsilons is the one that loses least, however small the values that differed.
+    least = max(2 * rtol, 4 * epsilon, min(4 * rtol, 16 * epsilon))
     return max(times * largest, 0 if is_noise else least), typical > 0
 
 

@@ -61,8 +61,7 @@ def _chosen(source: Source, fault: RoundingFault, indices: ast.expr, module: str
         source.atom(indices) + "[..., None]" * choices.selection.is_single,
     )
     if choices.library == "torch":
-        is_long = "long" in picks or "int64" in picks
-        code = f"{scores}.gather(-1, {picks}{'.long()' * (not is_long)})"
+        code = f"{scores}.gather(-1, {picks}{'.long()' * (not choices.selection.is_int64)})"
         return code if choices.selection.is_ranked else f"{code}.sort().values"
     code = f"{module}.take_along_axis({module}.asarray({scores}, float), {picks}, -1)"
     return code if choices.selection.is_ranked else f"{module}.sort({code})"

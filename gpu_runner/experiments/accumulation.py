@@ -6,6 +6,7 @@ from analyzers.causes.evidence import Evidence, Fault, Study
 from analyzers.causes.rounding import LONG_SUM, Input
 from analyzers.fixes.accumulators import widen_accumulators
 from analyzers.fixes.source import Sources
+from gpu_runner.experiments import sizes
 from gpu_runner.experiments.instruments import Instruments, Variant, reading_of, studies_of
 
 MOST_KERNELS = 3
@@ -26,6 +27,9 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
             if reading and (terms := inputs[id(study)].terms_behind(reading)) > (study.terms or 0):
                 study.accumulated, study.terms, study.summed_at = reading, terms, line
                 study.terms_are_estimated = True
+    for fault in faults:
+        if any(Input(study, fault).may_hide_a_sum for study in fault.studies):
+            sizes.shorten(instruments, fault)
 
 
 def _variants(study: Study) -> list[Variant]:

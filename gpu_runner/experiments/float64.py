@@ -35,12 +35,8 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
         assert study.widened
         readings = tuple(reading for one in stirred if one.draws and (reading := reading_of(study, one)))
         study.widened = replace(study.widened, unrounded=reading_of(study, unrounded), stirred=readings)
-    narrower = [(one.study, dtype) for one in inputs() if (dtype := _narrower_dtype(one))]
-    for study, dtype in narrower:
-        # The nudges were too small for this format.
-        study.dtype, study.nudged, study.shifted, study.shaken = dtype, [], [], []
-    if narrower:
-        nudge.run(instruments, evidence, faults)
+    if narrowed := [fault for fault in faults if _adopts_a_format([i for i in inputs() if i.fault is fault])]:
+        nudge.run(instruments, evidence, narrowed)
     for fault in faults:
         if (check := fault.studies[0].check) and (check := check.beneath or check).form == "close":
             sides = locate_sides(instruments.sources(check), check)
@@ -80,6 +76,17 @@ def _is_left_in_low_precision(one: Input) -> bool:
     if one.check is None or widened is None or widened.is_partial or one.is_cured:
         return False
     return is_low(one.study.dtype) or widened.through is not None
+
+
+def _adopts_a_format(inputs: Sequence[Input]) -> bool:
+    """One input's experiments are noisy, so a fault's inputs take the format that half of them show."""
+    found = [dtype for one in inputs if (dtype := _narrower_dtype(one))]
+    if not found or 2 * len(found) < len(inputs):
+        return False
+    for study in (one.study for one in inputs):
+        # The nudges were too small for this format.
+        study.dtype, study.nudged, study.shifted, study.shaken = narrowest_dtype(*found), [], [], []
+    return True
 
 
 def _narrower_dtype(one: Input) -> Dtype | None:

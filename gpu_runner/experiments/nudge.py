@@ -20,7 +20,6 @@ SHIFTED_RUNS = 2
 SHAKEN_RUNS = 2
 # No input moves by more than this part of itself, or one step of its format.
 _FURTHEST = 0.125
-_SMALLEST_TILE = 8
 
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
@@ -32,8 +31,7 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
     for study, all_seen in instruments.alter(studies, _variants, "shake"):
         study.shift = variant(study.dtype, SHIFTS[study.dtype], 0)["amount"]
         study.draws, study.draws_in_code = all_seen[0].draws, all_seen[0].draws_in_code
-        sizes = all_seen[0].drawn_sizes
-        study.ragged_sizes = tuple(size for size in sizes if size > _SMALLEST_TILE and size & (size - 1))
+        study.sizes = all_seen[0].drawn_sizes
         for step, one in zip(_variants(study), all_seen, strict=True):
             if one.altered and (reading := reading_of(study, one)):
                 getattr(study, step["into"]).append(reading)

@@ -8,7 +8,6 @@ from analyzers.reruns import RerunResult
 from analyzers.triage import CaseName
 from gpu_runner.experiments import (
     accumulation,
-    alignment,
     cancellation,
     fill,
     float64,
@@ -16,6 +15,7 @@ from gpu_runner.experiments import (
     nudge,
     race,
     samples,
+    sizes,
     step,
     surroundings,
 )
@@ -27,7 +27,7 @@ _ON_FAULTS = {
     "float64": float64.run,
     "cancellation": cancellation.run,
     "accumulation": accumulation.run,
-    "alignment": alignment.run,
+    "alignment": sizes.align,
     "inputs": inputs.run,
     "step": step.run,
     "samples": samples.run,

@@ -5,11 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analyzers.causes.observations import Check
-from analyzers.failures.error_size import EPSILON
 from analyzers.fixes.faults import RoundingFault
 from analyzers.fixes.patches import Texts
 from analyzers.fixes.proof import (
-    MUST_CATCH,
     MUST_CATCH_IN_NOISE,
     WANTED_TRIALS,
     Proof,
@@ -47,11 +45,11 @@ class Prover:
         if moved.choices:
             # It still compares indices, and the least error of an index is 1.
             return Sight(1.0, False, self._caught(fault, moved, [1.0], False, texts))
-        usual, is_relative = must_catch(fault.measured, fault.cause is Cause.SAMPLING, fault.centre)
+        usual, is_relative = must_catch(
+            fault.measured, fault.cause is Cause.SAMPLING, fault.centre, fault.dtype
+        )
         if fault.beneath and (moved.is_a_score or fault.check.choices):
-            usual, is_relative = must_catch(fault.beneath, False)[0], True
-            # An exact tie is no error at all.
-            usual = max(usual, MUST_CATCH * EPSILON[fault.dtype]) if fault.check.choices else usual
+            usual, is_relative = must_catch(fault.beneath, False, dtype=fault.dtype)[0], True
         top = top or usual
         top = min(top, kept_sight(fault.measured)) if keeps_bound and not fault.beneath else top
         sizes = ladder(top) if self._is_quick else ladder(top)[:3]

@@ -99,6 +99,11 @@ def largest(value: Any) -> float:
     return float(magnitude.max() if library(magnitude) else magnitude)
 
 
+def fingerprint(value: Any) -> bytes:
+    """The same for arrays that hold the same values in the same dtype."""
+    return bytes(adapter(value).on_host(value).tobytes())
+
+
 def quiet() -> Any:
     """A test may have told numpy to raise on overflow; measuring must not trip that."""
     numpy = sys.modules.get("numpy")

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from . import arrays, checks, formats
@@ -95,7 +97,9 @@ class Hooks:
 
         def call(*args: Any, **kwargs: Any) -> Any:
             passed = [self._passed(value, name) for value, name in zip(args, (*names, *[""] * len(args)))]
-            return function(*passed, **{name: self._passed(value, name) for name, value in kwargs.items()})
+            named = {name: self._passed(value, name) for name, value in kwargs.items()}
+            with self._writing_back([*args, *kwargs.values()], [*passed, *named.values()]):
+                return function(*passed, **named)
 
         return call
 
@@ -220,6 +224,20 @@ class Hooks:
         self.alteration.altered += 1
         self.steps.add(value * self.variant["factor"])
         return value * self.variant["factor"]
+
+    @contextlib.contextmanager
+    def _writing_back(self, given: list[Any], passed: list[Any]) -> Iterator[None]:
+        """The code may write its result into an argument, of which it got a moved copy."""
+        copies = []
+        with self.alteration.aside():
+            copies = [
+                (old, new, arrays.fingerprint(new)) for old, new in zip(given, passed) if new is not old
+            ]
+        yield
+        with self.alteration.aside():
+            for old, new, before in copies:
+                if arrays.fingerprint(new) != before:
+                    old[...] = new
 
     def _passed(self, value: Any, name: str) -> Any:
         with self.alteration.aside():

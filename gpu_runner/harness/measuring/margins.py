@@ -135,6 +135,7 @@ def _describe(pair: Pair, bound: Bound, index: int | None) -> Record:
         "dtype": dtype,
         "library": pair.library,
         "size": len(error),
+        "shape": () if _is_complex(pair) else pair.shape,
         "index": 2 * worst + imaginary if _is_complex(pair) else worst,
         "actual": actual.imag if imaginary else actual.real,
         "desired": desired.imag if imaginary else desired.real,

@@ -30,7 +30,8 @@ def chosen_scores(actual: Any, desired: Any, candidates: Iterable[tuple[str, Any
             is_ranked = bool((steps <= 0).all() or (steps >= 0).all())
             left, right = chosen if is_ranked else map(numpy.sort, chosen)
             record = margins.closeness(left, right, Bound(atol=1.0), None)
-            about = {"variable": name, "is_single": is_single, "is_ranked": is_ranked}
+            about: Record = {"variable": name, "is_single": is_single, "is_ranked": is_ranked}
+            about["is_int64"] = all(side.dtype == "int64" for side in sides)
             kind = {"dtype": arrays.precision(value), "library": arrays.library(value)}
             return {**record, **kind, "margin": None, "atol": 0.0, "ulps": None, "selection": about}
     return None

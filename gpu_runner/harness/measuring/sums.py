@@ -102,7 +102,7 @@ class Sums:
     def _recall(self, value: Any, line: Line) -> Total:
         wide, known = _single(value), self.totals.get(line)
         if known and self._may_be_rounded(value):
-            if found := known.pop(_key(wide), None):
+            if found := known.pop(arrays.fingerprint(wide), None):
                 return found
             # An online softmax rescales some rows of its total between two terms.
             last = next(reversed(known.values()))
@@ -115,7 +115,7 @@ class Sums:
     def _remember(self, exact: Any, terms: int, line: Line) -> None:
         rounded = self._rounded(exact)
         known = self.totals.setdefault(line, {})
-        known[_key(rounded)] = Total(exact, rounded, terms)
+        known[arrays.fingerprint(rounded)] = Total(exact, rounded, terms)
         if len(known) > 1 and len(known) * arrays.size(exact) > _KEPT_ELEMENTS:
             del known[next(iter(known))]
         # A total that rounding leaves as it is, such as a count, loses nothing.
@@ -135,10 +135,6 @@ def _single(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return type(value)(map(_single, value))
     return arrays.adapter(value).cast(value, "float32") if arrays.is_low(arrays.precision(value)) else value
-
-
-def _key(value: Any) -> bytes:
-    return bytes(arrays.adapter(value).on_host(value).astype("float32").tobytes())
 
 
 def _unbound(function: Any, args: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:

@@ -1,16 +1,19 @@
-"""Rounds the test's sizes up to powers of two. An error that then goes is in a tile, mask or padding."""
+"""Runs the test with other sizes. How the error follows them shows a fault inside any kernel."""
 
 import statistics
 from collections.abc import Sequence
 
-from analyzers.causes.evidence import Alignment, Evidence, Fault
+from analyzers.causes.evidence import Alignment, Evidence, Fault, Shortening
 from analyzers.causes.observations import Check
 from gpu_runner.experiments.instruments import Instruments
 
 TRIALS = 12
+SHORTER = 8
+_SHORTEST, _LENGTHS_TRIED = 64, 2
 
 
-def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
+def align(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
+    """An error that goes at powers of two is in a last tile, a mask or padding."""
     instruments.lab.stage("aligning the sizes")
     for fault in faults:
         check, sizes = fault.studies[0].check, fault.studies[0].ragged_sizes
@@ -22,6 +25,22 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
         errors = [_usual_error(instruments, check, one) for one in ({}, aligned, ragged)]
         if None not in errors:
             fault.alignment = Alignment(tuple(aligned.items()), *(error or 0.0 for error in errors))
+
+
+def shorten(instruments: Instruments, fault: Fault) -> None:
+    """A sum in float32 errs alike at any length, and one in half precision errs less when it is shorter."""
+    check, sizes = fault.studies[0].check, sorted(fault.studies[0].sizes)[-_LENGTHS_TRIED:]
+    if not check or not (written := _usual_error(instruments, check, {})):
+        return
+    tries = {
+        size: _usual_error(instruments, check, {size: size // SHORTER}) for size in sizes if size >= _SHORTEST
+    }
+    found = [
+        Shortening(size, size // SHORTER, written, error)
+        for size, error in tries.items()
+        if error is not None
+    ]
+    fault.shortening = min(found, key=lambda one: one.shortened, default=None)
 
 
 def _usual_error(instruments: Instruments, check: Check, sizes: dict[int, int]) -> float | None:
