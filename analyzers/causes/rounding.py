@@ -270,7 +270,8 @@ class Input:
             return False
         if self.may_hide_a_sum:
             found = self.fault.shortening
-            return found.written > 2 * found.shortened if found else None
+            # The error goes as the length or its root. One that all but vanishes is no sum's.
+            return 2 * found.shortened < found.written < 16 * found.shortened if found else None
         if study.terms < LONG_SUM:
             return False
         wider = _measured([study.accumulated] if study.accumulated else [])

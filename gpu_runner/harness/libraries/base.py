@@ -84,6 +84,9 @@ class Library:
         fillers = {id(real): _filling(real, alteration) for real in (self.xp.empty, self.xp.empty_like)}
         patches.rebind(lambda value: fillers.get(id(value)))
 
+    def forget_traces(self) -> None:
+        """Make a compiled function run its Python code again."""
+
     def altering(self, alteration: Alteration) -> contextlib.AbstractContextManager[Any]:
         """The library's own modes, for one trial."""
         return contextlib.nullcontext()

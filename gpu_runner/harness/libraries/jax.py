@@ -80,6 +80,9 @@ class Jax(Library):
                 samplers[id(function)] = self._sampler(function, signature, alteration)
         patches.rebind(lambda value: samplers.get(id(value)))
 
+    def forget_traces(self) -> None:
+        sys.modules["jax"].clear_caches()
+
     def _sampler(self, function: Any, signature: inspect.Signature, alteration: Alteration) -> Any:
         jax = sys.modules["jax"]
 

@@ -6,6 +6,7 @@ import sys
 from types import CodeType, FrameType
 from typing import Any
 
+from ..libraries import ADAPTERS
 from ..measuring.places import Places
 from ..measuring.syntax import differentiates
 from . import Probe
@@ -15,6 +16,10 @@ class Discover(Probe):
     def __init__(self, options: dict[str, Any]) -> None:
         self.places = Places(options["root"], options["base"])
         self.codes: dict[int, CodeType] = {}
+        # A warm worker would never enter a function that it has compiled.
+        for library in ADAPTERS.values():
+            if library.random_module in sys.modules:
+                library.forget_traces()
 
     def collected(self, config: Any, item: Any) -> None:
         self.places.test_file = str(item.path)

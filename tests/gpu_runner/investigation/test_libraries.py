@@ -142,3 +142,37 @@ def test_jax_gets_margins_nudges_and_float64_on_the_same_draws(tmp_path, guard, 
     counted = {one.name for one in result.experiments if one.after}
     assert (result.cause, bool(result.margins)) == (cause, True)
     assert counted >= {"nudge", "float64"}
+
+
+def test_float8_inside_the_code_sets_the_ulp_even_in_inference_mode(tmp_path):
+    ops = """
+        import torch
+        def linear(x, weight):
+            return x.to(torch.float8_e4m3fn).float() @ weight
+    """
+    source = """
+        import torch, ops
+        @torch.inference_mode()
+        def test_it():
+            x, weight = torch.randn(4, 32), torch.randn(32, 8)
+            expected = x @ weight
+            assert (ops.linear(x, weight) - expected).norm() / expected.norm() < 0.034
+    """
+    result = run(tmp_path, source, ops=ops)
+    assert (result.cause, result.distances.dtype, result.fix.proven) == ("tolerance", "float8_e4m3fn", True)
+
+
+def test_a_bfloat16_carry_of_a_jitted_scan_is_a_bug(tmp_path):
+    ops = """
+        import jax, jax.numpy as jnp
+        @jax.jit
+        def total(rows):
+            return jax.lax.scan(lambda carry, row: (carry + row, None), jnp.zeros_like(rows[0]), rows)[0]
+    """
+    source = """
+        import jax.numpy as jnp, numpy as np, ops
+        def test_it():
+            rows = np.random.rand(64, 8).astype(jnp.bfloat16)
+            np.testing.assert_allclose(np.float32(ops.total(rows)), np.float32(rows).sum(0), rtol=2e-2)
+    """
+    assert "adds 64 terms in bfloat16" in run(tmp_path, source, ops=ops).explanation
