@@ -116,7 +116,7 @@ def raises(case: Case) -> bool | None:
 
 @signal("nudge", "float64")
 def rounding(case: Case) -> bool | None:
-    """Does the error go in float64, or come out anew when the inputs are nudged?"""
+    """Does the error go in float64, or come out anew and average out when the inputs are nudged?"""
     if not case.inputs or raises(case):
         return False if case.inputs else None
     answer = _most(one.is_rounding for one in case.inputs)
@@ -186,7 +186,7 @@ def cancels(case: Case) -> bool | None:
 
 @signal("accumulation")
 def accumulates(case: Case) -> bool | None:
-    """Does the code add 32 terms or more in half precision, and does a float32 sum remove the error?"""
+    """Does the code add 32 terms or more in half precision, and does that sum make most of the error?"""
     return _most(one.sums_narrowly for one in case.inputs) if case.inputs else False
 
 

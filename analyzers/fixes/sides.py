@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from analyzers.causes.observations import Check
-from analyzers.fixes.context import check_node, from_the_test, names_in, written_by
+from analyzers.fixes.context import check_node, from_the_test, is_test_code, names_in, written_by
 from analyzers.fixes.source import Function, Source, Sources, callee, covers, dotted, find, statements_in
 
 _REFERENCE = re.compile(
@@ -130,13 +130,14 @@ def _difference(sources: Sources, source: Source, check: Check) -> ast.AST | Non
 
 
 def _origins(source: Source, side: Side) -> set[str]:
-    """Whose code a side calls, the well-known libraries aside: this file's, or another's."""
+    """Whose code a side calls, the well-known libraries aside: the tests' own, or another's."""
     local = {function.name for function in source.functions}
     origins = set()
     for call in side.calls:
         root = dotted(call.func).partition(".")[0]
         if root in source.imports and source.imports[root].partition(".")[0] not in _LIBRARIES:
-            origins.add("imported")
+            is_helper = is_test_code(source.imports[root].replace(".", "/") + "/", "")
+            origins.add("local" if is_helper else "imported")
         elif callee(call) in local and root in (callee(call), "self"):
             origins.add("local")
     return origins

@@ -108,6 +108,9 @@ class Source:
                 else:
                     root = alias.name.partition(".")[0]
                     names[alias.asname or root] = alias.name if alias.asname else root
+            match node:
+                case ast.Assign([ast.Name(name)], ast.Call(args=[ast.Constant(str(module)), *_]) as call):
+                    names |= {name: module} if callee(call) == "importorskip" else {}
         return names
 
     def alias(self, module: str) -> str | None:
