@@ -33,12 +33,11 @@ def measure_flake(
     diagnoses: dict[str, Diagnosis] = {}
 
     def size(trial: Trial) -> None:
-        told = trial.probes.get(PROBE)
-        if trial.diagnosis and isinstance(told, dict):
-            own = failed_trial(trial.seed, str(told.get("message")), str(told.get("text")))
-            if own.diagnosis and not has_several_errors(own.text):
-                diagnoses.setdefault(trial.diagnosis.signature, trial.diagnosis)
-                samples[trial.diagnosis.signature].append(sizes_of(own.diagnosis, own.text))
+        # A command's trials each have their own text.
+        own = trial if subject.command else _with_own_text(trial)
+        if trial.diagnosis and own and own.diagnosis and not has_several_errors(own.text):
+            diagnoses.setdefault(trial.diagnosis.signature, trial.diagnosis)
+            samples[trial.diagnosis.signature].append(sizes_of(own.diagnosis, own.text))
         if sum(map(len, samples.values())) >= ENOUGH_FAILURES or (stop and stop.is_set()):
             enough.set()
 
@@ -72,3 +71,10 @@ def measure_flake(
         for group in known.groups
         if (signature := group.diagnosis.signature) in samples
     )
+
+
+def _with_own_text(trial: Trial) -> Trial | None:
+    told = trial.probes.get(PROBE)
+    if not isinstance(told, dict):
+        return None
+    return failed_trial(trial.seed, str(told.get("message")), str(told.get("text")))

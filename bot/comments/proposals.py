@@ -20,7 +20,7 @@ from gpu_runner.protocol import Outcome
 
 MOVED_ON = prose("It is not on the default branch, and this pull request has moved on: repeat the command.")
 NEEDS_PERMISSION = (
-    "numflake cannot open a pull request without the permission `contents: write`. To grant it, set Contents"
+    "Opening one takes the optional permission `contents: write`. To grant it, set Contents"
     " to Read and write under Permissions & events in the App's settings, and accept it where installed."
 )
 
@@ -65,9 +65,10 @@ def no_branch_name(branch: str) -> Markdown:
 
 
 def refused_by_github(status: int, message: str) -> Markdown:
-    if status in (403, 404):
-        return prose(NEEDS_PERMISSION)
-    return join([f"GitHub refused the branch or the pull request ({status}):", code(message, 300)])
+    said = join(
+        [f"GitHub refused the branch or the pull request ({status}):", Markdown(f"{code(message, 300)}.")]
+    )
+    return join([said, status in (403, 404) and NEEDS_PERMISSION])
 
 
 def would_hide(finding: Finding) -> Markdown:

@@ -67,4 +67,4 @@ def _not_excused(one: Quarantined, quarantine: list[Quarantined], failure: Failu
         if each.entry.name == one.entry.name
     ]
     objection = rule_on(failure, entries, one.today, lambda _: None).objection
-    return join([bold("That does not excuse this failure."), prose(objection)]) if objection else None
+    return join([bold("Its entry does not excuse this failure."), prose(objection)]) if objection else None

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
@@ -11,7 +12,6 @@ from analyzers.quarantine.entries import Entry
 from analyzers.quarantine.file import MAX_BYTES, PATH, parse_quarantine
 from analyzers.reports.node_ids import is_named
 from analyzers.reports.read import triage_paths
-from gpu_runner.trees import read_plain_file
 
 MAX_SOURCE_BYTES = 8 << 20
 
@@ -81,6 +81,8 @@ class Checkout:
 
     def read_source(self, path: str) -> str | None:
         """pytest prints a path from the folder that it ran in."""
-        files = (folder / path for folder in (Path.cwd(), self.root) if path.endswith(".py"))
-        content = next(filter(None, (read_plain_file(file, MAX_SOURCE_BYTES) for file in files)), None)
-        return content.decode("utf-8-sig", errors="replace") if content else None
+        for file in (folder / path for folder in (Path.cwd(), self.root) if path.endswith(".py")):
+            with suppress(OSError, ValueError):
+                if file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES:
+                    return file.read_text("utf-8-sig", errors="replace")
+        return None

@@ -160,7 +160,7 @@ class JobRun:
         if work.task == "quarantine" and not why_refused(found):
             self._stage("measuring how large its failures get")
             flakes = measure_flake(subject, found, work.budget_seconds or DEFAULT_BUDGET)
-            self._note(node_id=id_from_rootdir(subject), flakes=flakes)
+            self._note(node_id=None if subject.command else id_from_rootdir(subject), flakes=flakes)
         return found.rerun
 
     def _audit(self, workspace: Workspace, changed: dict[str, str] | None) -> None:

@@ -71,6 +71,17 @@ def test_each_workflow_passes_actionlint(workflow):
     assert (done.returncode, done.stdout) == (0, "")
 
 
+def installed(tmp_path):
+    """The variables of a job, in place of its install steps."""
+    (tmp_path / "numflake").symlink_to(sys.prefix)
+    return clean_environment(
+        RUNNER_TEMP=tmp_path,
+        GITHUB_STEP_SUMMARY=tmp_path / "summary.md",
+        PATH=f"{sys.prefix}/bin:{os.environ['PATH']}",
+        PYTEST_DISABLE_PLUGIN_AUTOLOAD=1,
+    )
+
+
 @pytest.mark.parametrize(("then", "standing"), [("", "not flaky"), ("rm test_ops.py", "numeric")])
 def test_the_summary_workflow_explains_a_red_run_once(tmp_path, then, standing):
     [job] = yaml.safe_load((DEPLOY / "workflows" / "numflake-summary.yml").read_text())["jobs"].values()
@@ -79,14 +90,7 @@ def test_the_summary_workflow_explains_a_red_run_once(tmp_path, then, standing):
     (tmp_path / "project" / "test_ops.py").write_text(
         "import pytest\ndef test_sum():\n    assert 1.0 == pytest.approx(2.0)\n"
     )
-    # In place of the install steps.
-    (tmp_path / "numflake").symlink_to(sys.prefix)
-    env = clean_environment(
-        RUNNER_TEMP=tmp_path,
-        GITHUB_STEP_SUMMARY=tmp_path / "summary.md",
-        PATH=f"{sys.prefix}/bin:{os.environ['PATH']}",
-        PYTEST_DISABLE_PLUGIN_AUTOLOAD=1,
-    )
+    env = installed(tmp_path)
 
     statuses = [
         run("bash", "-e", "-c", script, cwd=tmp_path / "project", env=env).returncode
@@ -109,13 +113,7 @@ def test_new():
 """
     origin.commit({"test_ops.py": old})
     origin.commit({"test_ops.py": old + new})
-    (tmp_path / "numflake").symlink_to(sys.prefix)
-    env = clean_environment(
-        RUNNER_TEMP=tmp_path,
-        GITHUB_STEP_SUMMARY=tmp_path / "summary.md",
-        PATH=f"{sys.prefix}/bin:{os.environ['PATH']}",
-        PYTEST_DISABLE_PLUGIN_AUTOLOAD=1,
-    )
+    env = installed(tmp_path)
 
     done = run("bash", "-e", "-c", script, cwd=origin.path, env=env)
 

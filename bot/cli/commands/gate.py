@@ -2,12 +2,10 @@ import sys
 
 import click
 
-from bot.cli.options import json_option
-
 
 @click.command(short_help="Pass CI only if the quarantine excuses every failure.")
 @click.argument("reports", metavar="REPORT...", nargs=-1, required=True, type=click.Path(readable=False))
-@json_option
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def gate(reports: tuple[str, ...], as_json: bool) -> None:
     """Exit with 0 only if the quarantine excuses every failure in JUnit reports.
 

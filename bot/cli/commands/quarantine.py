@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from analyzers.errors import InputError
+from analyzers.investigations import Cause
 from analyzers.quarantine.entries import DEFAULT_DAYS, NOT_MEASURED, entry_for, why_refused
 from analyzers.reports.node_ids import report_name
 from bot.cli.options import PytestCommand, first_seed_option, python_option, seed_options, stop_on_signals
@@ -111,12 +112,17 @@ def quarantine(
                 reason = None if measured else NOT_MEASURED
         if stop.is_set():
             raise InputError(f"Stopped before {target.test} was judged, so it was not quarantined.")
+        node_id = id_from_rootdir(subject)
+        name = target.case.full if target.case else report_name(node_id)
         if reason:
             terminal.show_refused(result, reason)
             refused = True
+            if result.cause in (Cause.BUG, Cause.BROKEN) and any(
+                one.name == name for one in checkout.entries()
+            ):
+                checkout.replace_entries(name, ())
+                terminal.show_removed(name)
             continue
-        node_id = id_from_rootdir(subject)
-        name = target.case.full if target.case else report_name(node_id)
         entries = [entry_for(one, node_id, name, today(), days) for one in measured]
         checkout.replace_entries(name, entries)
         terminal.show_added(result, measured, entries)

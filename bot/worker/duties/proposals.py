@@ -91,9 +91,10 @@ def propose(context: Context, task: Task) -> None:
     flakes = []
     for job in (job for job in asked if job.answer is None and not job.unfinished):
         found = job.so_far.conclusion
+        test = _test_name(job, found.test) if found else job.test
         if job.purpose == "fix" and job.side == "base" and job.so_far.problem == "no_such_test":
             _hand_to_head(context, pull, job)
-        elif (reason := _objection(context, findings, job.test) or _why_not(context, job)) or not found:
+        elif (reason := _objection(context, findings, test) or _why_not(context, job)) or not found:
             jobs.update(db, job, answer=reason)
         elif job.purpose == "fix":
             jobs.update(db, job, answer=_fix(context, pull, job, found))

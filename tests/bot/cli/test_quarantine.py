@@ -26,6 +26,16 @@ def test_broken():
     assert mean([1, 3]) == 5
 """
 CODE = "def mean(values):\n    return sum(values) / len(values)\n"
+STALE_ENTRY = """\
+[[entry]]
+test = "tests/test_stats.py::test_broken"
+cause = "It was flaky once."
+rate = 0.1
+largest = {}
+expires = 2999-01-01
+kind = "other"
+signature = "aaaaaaaaaaaa"
+"""
 CONFTEST = """\
 import os, random
 
@@ -66,6 +76,7 @@ def test_a_quarantined_flake_passes_ci_and_a_regression_planted_in_it_does_not(t
         env = clean_environment(**NO_PLUGINS, PATH=path, CI_SEED=failing_seed(), PYTHONDONTWRITEBYTECODE=1)
         return subprocess.run(["bash", "-ec", line], cwd=folder, env=env, capture_output=True, text=True)
 
+    project.write(PATH, STALE_ENTRY)
     tests = ("test_stats.py::test_mean", "test_stats.py::test_broken")
     # From a subfolder, where the node ids are not the ones in CI's report.
     done = numflake("quarantine", *tests, "--budget", 3000, cwd=folder / "tests", env=NO_PLUGINS)

@@ -105,7 +105,7 @@ def test_the_comment_says_that_a_larger_failure_is_not_excused(bot, repo, pr):
 
     pr.push()
     bot.deliver(red(pr, {"test_sum": LARGER}))
-    assert "**That does not excuse this failure.** It is larger than the flake" in pr.findings
+    assert "**Its entry does not excuse this failure.** It is larger than the flake" in pr.findings
 
 
 def test_excused_failures_count_and_too_many_raise_the_alarm(bot, repo, runner, pr):
