@@ -20,6 +20,10 @@ NO_SIZE = (
     "Its failure's text has no size to compare, so any failure of that check is excused, a regression"
     " included. A check that prints its error, such as `assert_allclose`, would close that gap."
 )
+OVERLAPS = (
+    "It checks a random statistic, so a regression of a few standard errors looks like the flake on some runs,"
+    " and is excused on those. Its fix would close that gap."
+)
 NOT_MEASURED = "It did not fail again when run alone, with one error, so its failures have no known size."
 _NOT_FLAKY = {
     Cause.BUG: "It is a real bug ({headline}), which a quarantine would hide: fix the code.",
@@ -52,6 +56,13 @@ class Entry:
 
     def is_expiring(self, today: date) -> bool:
         return 0 <= (self.expires - today).days <= EXPIRING_DAYS
+
+    @property
+    def caveat(self) -> str | None:
+        """What it would excuse besides the flake."""
+        if not self.largest:
+            return NO_SIZE
+        return OVERLAPS if self.cause.startswith(Cause.SAMPLING) else None
 
     @property
     def limits_in_words(self) -> str:

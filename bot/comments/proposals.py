@@ -2,7 +2,7 @@
 
 from analyzers.investigations import Fix, Investigation
 from analyzers.patch_check import MAX_BYTES
-from analyzers.quarantine.entries import NO_SIZE, Entry
+from analyzers.quarantine.entries import Entry
 from analyzers.quarantine.file import PATH
 from analyzers.rates import format_percent
 from analyzers.reruns import replay_command
@@ -48,8 +48,8 @@ def opened(number: int, rest: str) -> Markdown:
 
 
 def opened_quarantine(number: int, entries: list[Entry]) -> Markdown:
-    unsized = any(not entry.largest for entry in entries)
-    return join([opened(number, f"to quarantine it until {entries[0].expires}."), unsized and NO_SIZE])
+    caveats = dict.fromkeys(entry.caveat for entry in entries)
+    return join([opened(number, f"to quarantine it until {entries[0].expires}."), *caveats])
 
 
 def already_open(number: int) -> Markdown:
@@ -127,7 +127,7 @@ def render_quarantine(entries: list[Entry], branch: str, commit: str, asker: int
         len(rows),
         columns=["Test", "Fails", "Cause", "Excused up to", "Until"],
         rows=rows,
-        unsized=[join([Markdown(f"{code(one.test)}:"), NO_SIZE]) for one in entries if not one.largest],
+        caveats=[join([Markdown(f"{code(one.test)}:"), one.caveat]) for one in entries if one.caveat],
         branch=branch,
         sha=commit[:7],
         asker=asker,

@@ -6,7 +6,7 @@ from typing import Any
 
 from analyzers.failures.labels import describe
 from analyzers.investigations import Investigation
-from analyzers.quarantine.entries import NO_SIZE, Entry, Measurement
+from analyzers.quarantine.entries import Entry, Measurement
 from analyzers.quarantine.file import PATH
 from analyzers.quarantine.gate import Ruling
 from analyzers.rates import format_percent, format_rate
@@ -31,8 +31,8 @@ def show_added(found: Investigation, measured: Sequence[Measurement], entries: S
         _say(f"  It fails {format_rate(one.count.failures, one.count.trials)}. Cause: {entry.cause}.")
         if entry.largest:
             _say(f"  Excused, from {plural(one.sized, 'failure')}, up to: {entry.limits_in_words}.")
-        else:
-            _say(f"  {NO_SIZE}", "yellow")
+        if entry.caveat:
+            _say(f"  {entry.caveat}", "yellow")
     if found.fix and found.fix.proven:
         _say(f"  A fix is proven too ({found.fix.title}): `numflake investigate --apply` writes it.")
     _say(f"  Commit {PATH}, and run `numflake gate` in CI; `numflake init` prints the line.")
@@ -95,8 +95,8 @@ def _show_ruling(ruling: Ruling, triage: Triage) -> None:
         return
     _say(f"\nExcused: {title}", "green")
     _say(f"  A known flake ({entry.cause}) that fails {format_percent(entry.rate)}, until {entry.expires}.")
-    if not entry.largest:
-        _say(f"  {NO_SIZE}", "yellow")
+    if entry.caveat:
+        _say(f"  {entry.caveat}", "yellow")
     if failure.source in triage.ended_on_failure and failure is _last_of(triage, failure.source):
         _say(f"  {MAY_HAVE_STOPPED}", "yellow")
 

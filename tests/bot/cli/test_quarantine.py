@@ -86,6 +86,7 @@ def test_a_quarantined_flake_passes_ci_and_a_regression_planted_in_it_does_not(t
     assert re.findall(r'test = "(.*)"', (folder / PATH).read_text()) == ["tests/test_stats.py::test_mean"]
     assert (run := ci()).returncode == 0, run.stdout
     assert "Excused: tests.test_stats::test_mean" in run.stdout
+    assert "a random statistic" in done.stdout and "a random statistic" in run.stdout
 
     project.write("stats.py", CODE.replace("len(values)", "(2 * len(values))"))
     assert (run := ci()).returncode == 1
