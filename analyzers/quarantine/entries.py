@@ -21,8 +21,8 @@ NO_SIZE = (
     " included. A check that prints its error, such as `assert_allclose`, would close that gap."
 )
 OVERLAPS = (
-    "It checks a random statistic, so a regression of a few standard errors looks like the flake on some runs,"
-    " and is excused on those. Its fix would close that gap."
+    "It checks a random statistic, so a regression of a few standard errors looks like the flake on some"
+    " runs, and is excused on those. Its fix would close that gap."
 )
 NOT_MEASURED = "It did not fail again when run alone, with one error, so its failures have no known size."
 _NOT_FLAKY = {
