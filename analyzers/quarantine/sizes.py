@@ -31,6 +31,10 @@ _FEW = 10
 _LEAST_ROOM, _MOST_ROOM = 0.02, 1.0
 # Sizes this far above all the others may be another fault at the same check.
 _GAP = 8
+_DECIMAL = re.compile(r"(?<![\w.])-?\d+(?:\.\d+(?:e[-+]?\d+)?|e[-+]?\d+)(?!\w|\.\d)")
+_LIMIT_WORD = re.compile(
+    r"(?i)[<>]|\b(?:at least|at most|above|below|under|exceed|threshold|limit|bound|tol|than)"
+)
 _WRAPPER = re.compile(r"np\.u?(?:float|int)\d+|tensor|[Aa]rray")
 _OPERATORS: dict[type, Callable[[float, float], float]] = {
     ast.Add: operator.add,
@@ -56,6 +60,8 @@ def sizes_of(diagnosis: Diagnosis, text: str) -> Sizes:
         stated["shape"] = sum(abs(a - b) for a, b in zip(*facts.sizes, strict=True)) if same_rank else None
     elif comparison and (pair := _pair(comparison)):
         stated |= _of_two_numbers(*pair, comparison.op, stated["absolute"])
+    elif facts.max_abs is None and raised.is_assertion and (pair := _value_and_limit(raised.headline, facts)):
+        stated |= _of_two_numbers(*pair, "<", None)
     stated.setdefault("over_bound", min(_over_bounds(stated["absolute"], facts), default=None))
     return {name: size for name in MEASURES if (size := stated.get(name)) is not None and math.isfinite(size)}
 
@@ -64,6 +70,15 @@ def _pair(comparison: Comparison) -> tuple[float, float] | None:
     numbers = comparison.numbers
     left, right = map(finite, numbers) if numbers else map(_value, (comparison.left, comparison.right))
     return None if left is None or right is None else (left, right)
+
+
+def _value_and_limit(headline: str, facts: Facts) -> tuple[float, float] | None:
+    """From a project's own message, such as "PCC is 0.9997, and must be at least 0.9999"."""
+    numbers = [float(number) for number in _DECIMAL.findall(headline)]
+    is_worded = not headline.startswith("assert ") and _LIMIT_WORD.search(headline)
+    # numpy's first line has two numbers too, but both are bounds.
+    has_value = not set(numbers) <= {facts.rtol, facts.atol}
+    return (numbers[0], numbers[1]) if is_worded and has_value and len(numbers) == 2 else None
 
 
 def _value(side: str) -> float | None:

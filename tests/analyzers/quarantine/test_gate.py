@@ -7,6 +7,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from analyzers.failures.diagnose import diagnose
 from analyzers.failures.text import MAX_TEXT
 from analyzers.investigations import Count
 from analyzers.quarantine.entries import Measurement, entry_for
@@ -57,6 +58,11 @@ def test_bounded(x):
 def test_sigmas(x):
     sigma = np.float64(1e-6)
     assert abs(x - 1) <= 3 * sigma / 4**0.5
+
+@cases(0.9997, 0.9998, lower=0.999, nan=nan)
+def test_own_message(x):
+    passed = x >= 0.9999
+    assert passed, f"PCC is {x}, and must be at least 0.9999"
 
 @cases(0.72, 0.71, larger=0.9)
 def test_difference(x):
@@ -142,7 +148,7 @@ def flaky(failures):
 
 
 def test_the_flake_is_excused_and_no_regression_is(failures):
-    assert len(failures) == 82
+    assert len(failures) == 86
     assert excused(failures, failures, SOURCE) == flaky(failures)
 
 
@@ -223,3 +229,9 @@ def test_many_failures_leave_a_regression_little_room():
     samples = [{"absolute": 1 + step / 199, "elements": 1 + step % 2} for step in range(200)]
 
     assert limits_from(samples) == {"absolute": 2.05, "elements": 2}
+
+
+def test_a_text_that_states_only_its_bounds_has_no_size():
+    text = "AssertionError: Not equal to tolerance rtol=1e-05, atol=1e-08"
+
+    assert sizes_of(diagnose(text), text) == {}
