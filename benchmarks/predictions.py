@@ -81,10 +81,9 @@ def measure(folder, count, seed):
 
 
 def summary(rows):
-    off = [math.log10(max(found.predicted_rate, 1e-30) / rate) for _, rate, found in rows]
-    covered = sum(
-        found.predicted_interval[0] <= rate <= found.predicted_interval[1] for _, rate, found in rows
-    )
+    off = [math.log10(found.predicted_rate or 1e-30 / rate) for _, rate, found in rows]
+    intervals = [(rate, *found.predicted_interval) for _, rate, found in rows if found.predicted_interval]
+    covered = sum(low <= rate <= high for rate, low, high in intervals)
     return (
         f"{sum(abs(one) <= 1 for one in off)} of {len(rows)} within ten times, {covered} covered,"
         f" {sum(found.failures > 0 for _, _, found in rows)} counted,"
@@ -105,6 +104,9 @@ def main():
         Path(scratch, "test_known.py").write_text(HEADER + "\n".join(tests))
         found = measure(Path(scratch), len(known), seed)
         rows = [(name, rate, one) for (name, _, _, rate), one in zip(known, found, strict=True)]
+    for name, _, one in rows:
+        if one.status is Status.UNMEASURED:
+            print(f"Unmeasured, and scored as a miss: {name}. {one.reason}")
     risky, safe = [row for row in rows if row[1]], [row for row in rows if not row[1]]
     for name in SHAPES:
         print(f"{name:24}", summary([row for row in risky if row[0] == name]))

@@ -20,7 +20,7 @@ FIRST_SECONDS = 0.05
 FIRST_PATIENCE = 3.0
 # A later step lasts as long as the test has had so far, within these limits.
 STEP_SECONDS = 0.4, 10.0
-# The share of the budget that is kept for patches, if any test needs one; and the least for one test.
+# Of the time after the first looks, the share for patches if any test needs one; and the limits for one.
 FOR_PATCHES = 0.35
 PATCH_SECONDS = 20.0, 300.0
 _MENDABLE = (Status.FLAKY, Status.AT_RISK, Status.LOOSE)
@@ -37,6 +37,7 @@ class Schedule:
         self._waiting: list[tuple[float, int, Step]] = []
         self._statuses: dict[int, Status] = {}
         self._findings: set[int] = set()
+        self._after_first_looks = crew.left
         self._unpatched: deque[Survey] | None = None
 
     @property
@@ -62,13 +63,14 @@ class Schedule:
 
     @property
     def _left(self) -> float:
-        return max(self.crew.left - FOR_PATCHES * self.crew.budget * bool(self._findings), 0.0)
+        return max(self.crew.left - FOR_PATCHES * self._after_first_looks * bool(self._findings), 0.0)
 
     def _next_turn(self) -> tuple[int, Step, float, float] | None:
         with self._lock:
             left = self.crew.left
             is_urgent = bool(self._waiting) and self._waiting[0][2].weight == AT_ONCE
             if left and self._unseen and not is_urgent:
+                self._after_first_looks = left
                 share = self.crew.budget * len(self.crew.sessions) / len(self.surveys)
                 patience = min(max(share, FIRST_PATIENCE), left / 2)
                 return self._unseen.popleft(), Step("measure", 1, FEW_MARGINS), FIRST_SECONDS, patience
