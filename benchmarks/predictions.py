@@ -77,11 +77,13 @@ def measure(folder, count, seed):
             survey = Survey(f"test_known.py::test_{index}")
             while survey.trials < TRIALS and not survey.error:
                 surveyor.take(survey, Step("measure", 1, TRIALS - survey.trials), 600, 600)
+            if survey.suspects:
+                surveyor.take(survey, Step("inject", 1), 600, 600)
             yield judge(survey)
 
 
 def summary(rows):
-    off = [math.log10(found.predicted_rate or 1e-30 / rate) for _, rate, found in rows]
+    off = [math.log10((found.predicted_rate or 1e-30) / rate) for _, rate, found in rows]
     intervals = [(rate, *found.predicted_interval) for _, rate, found in rows if found.predicted_interval]
     covered = sum(low <= rate <= high for rate, low, high in intervals)
     return (

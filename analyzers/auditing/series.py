@@ -137,7 +137,8 @@ class Series:
         is_known = (
             len(self) >= FEWEST_MARGINS or not self.varies or detects > FAR_BEYOND**2 * (self.error or 0)
         )
-        return is_known and detects >= 0.999 * self.gross_error
+        # Values that are hardly larger than their own errors stand for zero, which only `atol` can check.
+        return is_known and 0.999 * self.gross_error <= min(detects, 1.0)
 
     def has_the_values_of(self, other: "Series") -> bool:
         sizes = self.check.size == other.check.size

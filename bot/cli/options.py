@@ -47,6 +47,16 @@ jobs_option = click.option(
 )
 
 
+def budget_option(scope: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--budget",
+        type=click.FloatRange(0, A_WEEK, min_open=True),
+        default=300,
+        metavar="SECONDS",
+        help=f"The most time to spend on {scope}.  [default: 300]",
+    )
+
+
 def seed_options(command: Command) -> Command:
     variables = click.option(
         "--seed-env", metavar="NAME", multiple=True, help="Put each trial's seed in this variable too."

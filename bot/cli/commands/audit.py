@@ -9,9 +9,9 @@ import click
 
 from analyzers.audits import Audit, Status
 from bot.cli.options import (
-    A_WEEK,
     PytestCommand,
     apply_option,
+    budget_option,
     check_outputs,
     first_seed_option,
     html_option,
@@ -36,13 +36,7 @@ def _statuses(_context: click.Context, _option: click.Parameter, values: tuple[s
 @click.command(cls=PytestCommand, short_help="Predict which passing tests will fail, and find loose bounds.")
 @click.argument("targets", metavar="[PATH|TEST...]", nargs=-1)
 @click.option("--changed", metavar="REF", help="Only the tests that were added or edited since this git ref.")
-@click.option(
-    "--budget",
-    type=click.FloatRange(0, A_WEEK, min_open=True),
-    default=300,
-    metavar="SECONDS",
-    help="The most time to spend on the whole audit.  [default: 300]",
-)
+@budget_option("the whole audit")
 @jobs_option
 @apply_option
 @patch_file_option

@@ -10,9 +10,9 @@ import click
 
 from analyzers.errors import InputError
 from bot.cli.options import (
-    A_WEEK,
     PytestCommand,
     apply_option,
+    budget_option,
     check_outputs,
     first_seed_option,
     html_option,
@@ -31,13 +31,7 @@ if TYPE_CHECKING:
 
 @click.command(cls=PytestCommand, short_help="Find why a test fails by experiment, and prove a fix.")
 @click.argument("targets", metavar="TEST|REPORT...", nargs=-1, required=True)
-@click.option(
-    "--budget",
-    type=click.FloatRange(0, A_WEEK, min_open=True),
-    default=300,
-    metavar="SECONDS",
-    help="The most time to spend on each test.  [default: 300]",
-)
+@budget_option("each test")
 @apply_option
 @patch_file_option
 @first_seed_option

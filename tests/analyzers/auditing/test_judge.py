@@ -57,6 +57,7 @@ def noise(rng, size):
         ("sound", lambda rng: [close(noise(rng, 1e-16), atol=0.5, scale=0.0)]),
         ("sound", lambda rng: [close(0.0, rtol=0.5), close(0.0, rtol=1e-9, line=2)]),
         ("loose", lambda rng: [close(0.0, rtol=0.5), close(0.0, rtol=1e-9, line=2, scale=7.0)]),
+        ("sound", lambda rng: [close(noise(rng, 1e-11), atol=1e-5, scale=1e-11)]),
         ("sound", lambda rng: [above(rng.random(), 0.0)]),
         ("sound", lambda rng: [above(rng.random(), 1e-6)]),
         ("at_risk", lambda rng: [above(rng.random(), 1e-5)]),
