@@ -259,8 +259,9 @@ def _home(function: Any) -> str:
 
 
 def _is_a_librarys(function: Any) -> bool:
-    is_method = arrays.library(getattr(function, "__self__", None))
-    return bool(is_method) or any(_home(function) in one.packages for one in arrays.ADAPTERS.values())
+    owner = getattr(function, "__self__", None)
+    home = _home(type(owner) if type(owner).__name__ == "ufunc" else function)
+    return bool(arrays.library(owner)) or any(home in one.packages for one in arrays.ADAPTERS.values())
 
 
 def _is_under_test(function: Any) -> bool:

@@ -29,8 +29,10 @@ _CONVERSIONS = re.compile(
 _BOUND = re.compile(r"[\w.]*(tol|tolerance|bound|limit)", re.IGNORECASE)
 _SELECTIONS = re.compile(r"top_?k|arg(max|min|sort|partition)|max|min|sort")
 _PAIRING_METHODS = ("dot", "vdot", "matmul", "mul", "sub", "dist", "eq", "ne", "isclose")
-_ADDING = re.compile(r"(add|addcmul|addmm|addmv|addr|baddbmm|index_add|scatter_add)_?")
-_REDUCING = re.compile(r"(nan|cum)?sum|mean")
+_ADDING = re.compile(r"(.*\.)?((add|addcmul|addmm|addmv|addr|baddbmm|index_add|scatter_add)_?|add\.at)")
+_REDUCING = re.compile(
+    r"(.*\.)?((nan|cum|segment_)?sum|(nan)?mean|average|reduce_window|add\.(reduce|reduceat|accumulate))"
+)
 _STEPS = ("eps", "epsilon", "step", "h", "delta", "dx")
 
 
@@ -188,7 +190,7 @@ class _Rewriter(ast.NodeTransformer):
         if self.checks:
             self._watch_arrays(node, name)
         elif self.may_accumulate and (
-            (reduces := bool(_REDUCING.fullmatch(name))) or _ADDING.fullmatch(name)
+            (reduces := bool(_REDUCING.fullmatch(operation))) or _ADDING.fullmatch(operation)
         ):
             node.func = self.hook("summing", node, node.func, reduces, located=True)
         if self.mode == "float64":

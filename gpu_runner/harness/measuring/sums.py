@@ -7,6 +7,7 @@ live in a variable, a slice of a buffer or a loop's carry, and its dtype stays a
 from __future__ import annotations
 
 import contextlib
+import re
 import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -53,24 +54,29 @@ class Sums:
         return adapter.cast(step, total.dtype)
 
     def adding(self, function: Any, line: Line) -> Callable[..., Any]:
-        """For `total.add_(x)`, `addmm(total, a, b)`, `index_add_` and their like."""
+        """For `total.add_(x)`, `addmm(total, a, b)`, `index_add_`, `numpy.add.at` and their like."""
 
         def call(*args: Any, **kwargs: Any) -> Any:
             wide, (total, *rest) = _unbound(function, args)
             if not self._may_be_rounded(total) or "out" in kwargs:
                 return function(*args, **kwargs)
             known = self._recall(total, line)
-            exact = wide(known.exact + 0, *map(_single, rest), **{k: _single(v) for k, v in kwargs.items()})
-            scatters = "index" in function.__name__ or "scatter" in function.__name__
+            exact, name = known.exact + 0, function.__name__
+            result = wide(exact, *map(_single, rest), **{k: _single(v) for k, v in kwargs.items()})
+            exact = exact if result is None else result
+            scatters = re.search("index|scatter|^at$", name) or _is_a_slice(function)
             terms = max(map(arrays.size, rest)) // arrays.size(total) if scatters else 1
             self._remember(exact, known.terms + max(terms, 1), line)
             rounded = arrays.adapter(exact).cast(exact, total.dtype)
-            return total.copy_(rounded) if function.__name__.endswith("_") else rounded
+            if result is None:
+                total[...] = rounded
+                return None
+            return total.copy_(rounded) if name.endswith("_") else rounded
 
         return call
 
     def reducing(self, function: Any, line: Line) -> Callable[..., Any]:
-        """For `sum` and `cumsum`. Most libraries keep them in float32, but numpy's and Python's do not."""
+        """For `sum` and `cumsum`. Libraries keep most in float32, but not numpy's, or a sum by segment."""
 
         def call(*args: Any, **kwargs: Any) -> Any:
             if args and isinstance(args[0], types.GeneratorType):
@@ -137,9 +143,16 @@ def _single(value: Any) -> Any:
     return arrays.adapter(value).cast(value, "float32") if arrays.is_low(arrays.precision(value)) else value
 
 
+def _is_a_slice(function: Any) -> bool:
+    """As in JAX's `total.at[index].add`."""
+    return bool(arrays.library(getattr(getattr(function, "__self__", None), "array", None)))
+
+
 def _unbound(function: Any, args: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:
     """A method of an array, as a function that takes that array first."""
-    owner = getattr(function, "__self__", None)
+    owner: Any = getattr(function, "__self__", None)
+    if _is_a_slice(function):
+        return lambda first, *rest, **kwargs: first.at[owner.index].add(*rest, **kwargs), (owner.array, *args)
     if not arrays.library(owner):
         return function, args
     name = function.__name__.lstrip("_")

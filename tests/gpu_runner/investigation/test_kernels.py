@@ -39,6 +39,11 @@ KERNELS = """
         seen, times = np.unique(segments, return_counts=True)
         out[seen] = times
         return out
+
+    def scattered_sums(rows, segments):
+        out = np.zeros((2, rows.shape[1]), rows.dtype)
+        np.add.at(out, segments, rows)
+        return out
 """
 HEAD = """
 import numpy as np
@@ -125,7 +130,12 @@ def test_indices_may_differ_only_at_a_tie(tmp_path, skipped, cause):
 
 
 @pytest.mark.parametrize(
-    ("total", "line"), [("segment_sums(rows, [0, 1] * 64)[0]", 24), ("column_sums(rows[::2])", 28)]
+    ("total", "line"),
+    [
+        ("segment_sums(rows, [0, 1] * 64)[0]", 24),
+        ("column_sums(rows[::2])", 28),
+        ("scattered_sums(rows, [0, 1] * 64)[0]", 38),
+    ],
 )
 def test_a_half_precision_sum_is_found_in_a_buffer_and_in_numpy(tmp_path, total, line):
     check = f"assert_allclose({total}, rows[::2].sum(axis=0, dtype=float), rtol=2.5e-3)"

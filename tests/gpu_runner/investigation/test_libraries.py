@@ -162,12 +162,21 @@ def test_float8_inside_the_code_sets_the_ulp_even_in_inference_mode(tmp_path):
     assert (result.cause, result.distances.dtype, result.fix.proven) == ("tolerance", "float8_e4m3fn", True)
 
 
-def test_a_bfloat16_carry_of_a_jitted_scan_is_a_bug(tmp_path):
-    ops = """
+@pytest.mark.parametrize(
+    "total",
+    [
+        "jax.lax.scan(lambda carry, row: (carry + row, None), jnp.zeros_like(rows[0]), rows)",
+        "jax.ops.segment_sum(rows, jnp.zeros(64, int), 1)",
+        "jnp.zeros_like(rows[:1]).at[jnp.zeros(64, int)].add(rows)",
+    ],
+    ids=["scan", "segments", "scatter"],
+)
+def test_a_jitted_bfloat16_sum_is_a_bug(tmp_path, total):
+    ops = f"""
         import jax, jax.numpy as jnp
         @jax.jit
         def total(rows):
-            return jax.lax.scan(lambda carry, row: (carry + row, None), jnp.zeros_like(rows[0]), rows)[0]
+            return {total}[0]
     """
     source = """
         import jax.numpy as jnp, numpy as np, ops
