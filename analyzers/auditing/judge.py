@@ -143,7 +143,7 @@ def _in_order(survey: Survey, status: Status) -> list[Key]:
     def weight(key: Key) -> tuple[float, bool, float, float]:
         one, prediction = survey.series[key], predictions[key]
         used = one.used or 0.0
-        return (one.detects or 0) * (key in loose), used > 1, prediction.rate if prediction else 0, used
+        return (one.detects or 0) * (key in loose), one.has_failed, prediction.rate if prediction else 0, used
 
     return sorted(survey.series, key=weight, reverse=True)
 

@@ -33,7 +33,7 @@ class Series:
         self.check = replace(check, residuals=(), scopes=())
         # The narrowest float type on the way to it.
         self.dtype: Dtype = check.dtype or "float64"
-        self.varies = False
+        self.varies = self.has_failed = False
         self.seeds = array("L")
         # A margin and 1; or a one-sided check's value and its limit.
         self._values, self._limits = array("d"), array("d")
@@ -51,6 +51,7 @@ class Series:
             first.scale,
         )
         self.dtype = narrowest_dtype(self.dtype, seen.narrowest)
+        self.has_failed |= check.failed
         self.seeds.append(seen.seed)
         if check.form == "one_sided":
             value, limit = check.value or 0.0, check.limit or 0.0

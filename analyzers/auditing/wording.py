@@ -4,6 +4,7 @@ from collections import Counter
 
 from analyzers.audits import FINDINGS, RISKY_RATE, Audit, AuditedTest, Status
 from analyzers.failures.labels import format_number
+from analyzers.investigations import Cause
 from analyzers.rates import RAREST, format_percent, format_rate, how_often, one_in
 from analyzers.words import duration, plural
 
@@ -25,6 +26,8 @@ def headline(audit: Audit) -> str:
         )
     counts = Counter(one.status for one in audit.tests)
     parts = ", ".join(f"{counts[status]:,} {label(status)}" for status in Status if counts[status])
+    if bugs := sum(one.cause is Cause.BUG for one in audit.tests):
+        parts = parts.replace(" flaky", f" flaky ({bugs:,} from a real bug)")
     return f"{plural(len(audit.tests), 'test')} audited in {duration(audit.seconds)}: {parts}"
 
 
@@ -37,7 +40,7 @@ def finding(test: AuditedTest) -> str:
     if test.status is Status.BROKEN:
         return f"Failed all of {plural(test.trials, 'trial')}."
     if test.status is Status.FLAKY:
-        cause = f" Cause: {test.headline}." if test.headline else ""
+        cause = f" Cause: {test.headline}." if test.cause not in (None, Cause.INCONCLUSIVE) else ""
         return f"Failed {format_rate(test.failures, test.trials)}{seeds}.{cause}"
     if test.status is Status.LOOSE and check:
         seen = f"the largest seen is {_size(check.error)}" if check.error else "none was seen"
@@ -59,7 +62,7 @@ def predicted(test: AuditedTest) -> str:
 
 def fix_in_words(test: AuditedTest) -> str:
     if test.fix is None:
-        return "fix the code" if test.cause == "bug" else ""
+        return "fix the code" if test.cause is Cause.BUG else ""
     return f"{test.fix.title}, proven" if test.fix.proven else f"hint: {test.fix.title}"
 
 

@@ -63,3 +63,8 @@ class Patcher:
         # It may not have met a rare failure again.
         if found.cause is not Cause.STABLE:
             survey.cause, survey.headline, survey.fix = found.cause, found.headline, found.fix
+        if fix := survey.fix:
+            # The budget that it asks for is that of one test, and not of an audit.
+            survey.fix = replace(
+                fix, advice=fix.advice.replace("`--budget ", "`numflake investigate --budget ")
+            )
