@@ -130,7 +130,16 @@ class Input:
     @property
     def is_far_above_the_floor(self) -> bool:
         """It has lost a quarter of its digits more than its inputs explain."""
-        return self.amplification > max(FEW_ULP, self.epsilon**-_PART)
+        return self.amplification > self._many_floors
+
+    @property
+    def sides_are_far_apart(self) -> bool:
+        """The same of the whole error, whichever side made it."""
+        return self.check is not None and self.error / self.floor > self._many_floors
+
+    @property
+    def _many_floors(self) -> float:
+        return float(max(FEW_ULP, self.epsilon**-_PART))
 
     @property
     def keeps_a_digit(self) -> bool:

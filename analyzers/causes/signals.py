@@ -132,7 +132,7 @@ def jump(case: Case) -> bool | None:
 
     def jumps(one: Input) -> bool:
         is_large = one.ulps > FEW_ULP or not one.is_fragile
-        return one.is_far_above_the_floor and one.is_all_or_nothing and is_large
+        return one.sides_are_far_apart and one.is_all_or_nothing and is_large
 
     if not _most(map(jumps, case.inputs)):
         return False
