@@ -71,8 +71,9 @@ def _split(line: str, width: int, is_body: bool = False) -> list[str]:
     if len(code) <= width:
         return [line]
     step = "\t" if "\t" in indent else "    "
-    statement = re.match(r"\s*(assert|return|[\w.]+ =|from \S+ import(?! \()) ", code)
-    commas = [at for at in scan.commas.get(-1, []) if at < len(code) - 1]
+    statement = re.match(r"\s*(assert|return|[\w.]+(?:, [\w.]+)* =|from \S+ import(?! \()) ", code)
+    targets = statement.end() if statement else 0
+    commas = [at for at in scan.commas.get(-1, []) if targets <= at < len(code) - 1]
     groups = ([at for at, word in scan.operators.items() if word in group] for group in _OPERATORS)
     operators = next(filter(None, groups), [])
     if is_body and commas:

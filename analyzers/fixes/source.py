@@ -150,11 +150,14 @@ class Source:
             is_touched = any(edit.start <= end + 2 and self.span(function)[0] <= edit.end for edit in edits)
             if start >= stubs[-1].end and not is_touched and not hasattr(function.body[0], "decorator_list"):
                 stubs.append(Edit(start, end, "pass"))
-        for width in (self.line_length or usual_line_length(self.lines), None):
+
+        def meaning(width: int | None) -> str | None:
             with contextlib.suppress(SyntaxError, ValueError):
-                _parse(self._with([*edits, *stubs[1:]], width))
-                return self._mark + self._with(edits, width)
-        return None
+                return ast.dump(_parse(self._with([*edits, *stubs[1:]], width)))
+            return None
+
+        width, meant = self.line_length or usual_line_length(self.lines), meaning(None)
+        return meant and self._mark + self._with(edits, width if meaning(width) == meant else None)
 
     def _with(self, edits: Iterable[Edit], width: int | None) -> str:
         newline = "\r\n" if self.lines[0].endswith("\r\n") else "\n"

@@ -49,3 +49,15 @@ def test_a_long_formula_breaks_before_its_loosest_operators():
 def test_the_line_length_is_inferred_from_the_file():
     assert [usual_line_length(["x" * 76] * count) for count in (5, 500)] == [88, 79]
     assert usual_line_length(["x" * 95, "x" * 150 + "  # noqa"]) == 100
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("out, state = step(first, second)\n", "out, state = step(\n    first, second, tol=1\n)\n"),
+        ("out[0], last = step(one, another)\n", "out[0], last = step(one, another, tol=1)\n"),
+    ],
+)
+def test_a_break_never_changes_what_the_line_means(old, new):
+    source = Source("test_it.py", old, 35)
+    assert source.edited(append(source, source.module.body[0].value, ["tol=1"])) == new
