@@ -29,6 +29,7 @@ _ARITHMETIC = {
     "partial",
 }
 _SET_UP = re.compile(r"set_?up", re.IGNORECASE)
+_BUFFER = re.compile(r"(^|_)(out|output|result|dst)(\d|_|$)")
 _DRAW = re.compile(r"rand|uniform|normal$|rvs|integers|gauss")
 _OPERATOR_APIS = ("==", "<", "approx", "between")
 
@@ -99,14 +100,16 @@ def names_in(node: ast.AST) -> set[str]:
 
 
 def written_by(statement: ast.AST) -> set[str]:
-    """The variables that a statement sets, or may change through a method such as `append` or `fit`."""
+    """The variables that a statement sets, or may change through a method such as `append` or as a buffer."""
     match statement:
         case ast.Assign(targets):
             pass
         case ast.AugAssign(target) | ast.AnnAssign(target) | ast.For(target):
             targets = [target]
-        case ast.Expr(ast.Call(ast.Attribute(owner)) as call) if not _CHECK.search(callee(call)):
-            targets = [owner]
+        case ast.Expr(ast.Call(function, args, keywords) as call) if not _CHECK.search(callee(call)):
+            targets = [function.value] if isinstance(function, ast.Attribute) else []
+            targets += [one for one in args if _BUFFER.search(dotted(one))]
+            targets += [one.value for one in keywords if _BUFFER.search(one.arg or "")]
         case ast.FunctionDef(name):
             return {name}
         case _:

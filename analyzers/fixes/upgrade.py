@@ -72,17 +72,18 @@ def upgrade_reference(sides: Sides, check: Check, dtype: Dtype, by_dtype: bool) 
         if not (by_dtype and "complex" in ast.unparse(sides.function).lower()):
             options.append(swaps + [e for n in nodes for e in _cast(source, scope.narrow[dotted(n)], n)])
     for edits in filter(None, options):
-        edits = [_to_single(edit) for edit in edits] if is_low(dtype) else edits
-        # torch's check refuses two dtypes, so round the finished reference once.
-        if (
-            check.api in ("assert_close", "allclose", "assertEqual")
-            and check.library == "torch"
-            and check.dtype
-        ):
+        if is_low(dtype):
+            # A cast to float32 that is there already is no change.
+            singles = map(_to_single, edits)
+            if not (edits := [one for one in singles if one.text != source.text[one.start : one.end]]):
+                continue
+        # torch's check refuses two dtypes, so round the finished reference once, unless the test casts both.
+        is_strict = check.api in ("assert_close", "allclose", "assertEqual") and check.library == "torch"
+        if is_strict and check.dtype and not (is_low(dtype) and check.dtype == "float32"):
             other = source.code(sides.pair[1 - sides.reference].expression)
             if by_dtype and not other.isidentifier():
                 return
-            target = f"{other}.dtype" if other.isidentifier() else f"{source.alias('torch')}.{dtype}"
+            target = f"{other}.dtype" if other.isidentifier() else f"{source.alias('torch')}.{check.dtype}"
             edits = [*edits, *_suffixed(source, side.expression, f".to({target})")]
         if texts := texts_after({source: edits}):
             yield texts

@@ -169,3 +169,19 @@ def test_a_torch_leaf_stays_a_leaf_and_a_draw_that_only_takes_a_size_is_cast_too
     assert inputs(source, scopes=narrow("a", "b", library="torch")) == [
         ["a = make().double().requires_grad_()", "b = torch.randn(a.size(0)).double()"]
     ]
+
+
+@pytest.mark.parametrize("launch", ["kernel(x, w, dst=got)", "kernel(x, w, out)"])
+def test_a_half_precision_reference_is_upgraded_beside_a_kernel_that_fills_a_buffer(launch):
+    name = "got" if "got" in launch else "out"
+    source = "import torch\n" + body(
+        "x, w = torch.randn(2, 8, dtype=dtype)",
+        f"{name} = torch.empty(8, dtype=dtype)",
+        launch,
+        "ref = slow(x, w)",
+        f"assert_close({name}.float(), ref.float())",
+    )
+    scopes = narrow("x", "w", "ref", name, library="torch")
+    sources, failing = marked(source, scopes=scopes, api="assert_close", library="torch", dtype="float32")
+    patches = upgrade_reference(locate_sides(sources, failing), failing, "bfloat16", by_dtype=True)
+    assert new_lines(sources, next(patches)["test_it.py"]) == ["ref = slow(x.float(), w.float())"]
