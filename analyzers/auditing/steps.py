@@ -30,8 +30,9 @@ def next_step(survey: Survey, seconds_left: float) -> Step | None:
     if survey.error or (result and result.skipped and not result.trials):
         return None
     if not survey.failures and survey.measured < 2:
-        # One that has had a long time already may never end.
-        return Step("measure", 3, FEW_MARGINS) if survey.waited < seconds_left / 8 else None
+        # One that starts over has lost its first look. One that has had a long time already may never end.
+        weight = 3 if survey.waited else AT_ONCE
+        return Step("measure", weight, FEW_MARGINS) if survey.waited < seconds_left / 8 else None
     if survey.failures:
         return _after_failures(survey)
     if set(survey.suspects) - set(survey.missed):

@@ -64,8 +64,11 @@ def audit(
         surveys = [Survey(test.address) for test in listing.tests if scope.holds(test.address)]
         schedule = Schedule(crew, surveys)
         surveyors = {one: Surveyor(crew, one, subject, root, first_seed) for one in crew.sessions}
-        crew.work(lambda one: schedule.survey(surveyors[one]), lambda: report(schedule.progress))
-        crew.work(lambda one: schedule.patch(surveyors[one]), lambda: report(schedule.progress))
+        while True:
+            crew.work(lambda one: schedule.survey(surveyors[one]), lambda: report(schedule.progress))
+            crew.work(lambda one: schedule.patch(surveyors[one]), lambda: report(schedule.progress))
+            if not schedule.resume():
+                break
     tests = [judge(survey) for survey in surveys]
     unloaded = {
         printable(file): f"It cannot be collected: {error}" for file, error in listing.uncollected.items()

@@ -37,6 +37,8 @@ class Schedule:
         self._waiting: list[tuple[float, int, Step]] = []
         self._statuses: dict[int, Status] = {}
         self._findings: set[int] = set()
+        self._patched: set[int] = set()
+        self._patcher: Patcher | None = None
         self._after_first_looks = crew.left
         self._unpatched: deque[Survey] | None = None
 
@@ -63,7 +65,8 @@ class Schedule:
 
     @property
     def _left(self) -> float:
-        return max(self.crew.left - FOR_PATCHES * self._after_first_looks * bool(self._findings), 0.0)
+        needs_patches = len(self._findings) > len(self._patched)
+        return max(self.crew.left - FOR_PATCHES * self._after_first_looks * needs_patches, 0.0)
 
     def _next_turn(self) -> tuple[int, Step, float, float] | None:
         with self._lock:
@@ -84,9 +87,10 @@ class Schedule:
     def patch(self, surveyor: Surveyor) -> None:
         with self._lock:
             if self._unpatched is None:
-                order = sorted(self._findings, key=self._urgency)
+                order = sorted(self._findings - self._patched, key=self._urgency)
+                self._patched.update(order)
                 self._unpatched = deque(self.surveys[index] for index in order)
-                self._patcher = Patcher(self.surveys)
+            patcher = self._patcher = self._patcher or Patcher(self.surveys)
         while self.crew.left:
             with self._lock:
                 if not self._unpatched:
@@ -94,7 +98,13 @@ class Schedule:
                 share = self.crew.left * len(self.crew.sessions) / len(self._unpatched)
                 survey = self._unpatched.popleft()
             seconds = min(max(share, PATCH_SECONDS[0]), PATCH_SECONDS[1], self.crew.left)
-            self._patcher.patch(surveyor, survey, seconds)
+            patcher.patch(surveyor, survey, seconds)
+
+    def resume(self) -> bool:
+        """Give the time that the patches have left to the other tests, if any still needs trials."""
+        self._waiting = sorted(turn for turn in self._waiting if turn[1] not in self._patched)
+        self._unpatched, self._after_first_looks = None, self.crew.left
+        return bool(self._waiting) and self.crew.left > PATCH_SECONDS[0]
 
     def _urgency(self, index: int) -> tuple[bool, float, int]:
         """A pinned test is green in CI however it fares on other seeds."""

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from analyzers.auditing.judge import judge
-from analyzers.auditing.steps import next_step
+from analyzers.auditing.steps import AT_ONCE, next_step
 from analyzers.auditing.survey import Survey
 from analyzers.audits import Audit, AuditedTest, Status
 from analyzers.causes.observations import Check, Frame, Observation
@@ -96,6 +96,13 @@ def test_the_time_goes_to_margins_near_the_bound_and_none_to_fixed_data():
 
     assert next_step(near, 100).weight >= 10 * next_step(far, 100).weight
     assert next_step(fixed, 100) is None
+
+
+def test_a_test_that_starts_over_gets_its_first_look_again_before_any_other_gets_more():
+    survey = surveyed(lambda rng: [close(1e-9, atol=2e-9)], 3)
+    survey.start_over()
+
+    assert next_step(survey, 100).weight == AT_ONCE
 
 
 def test_the_suites_figure_counts_what_ci_runs():
