@@ -329,7 +329,8 @@ class Input:
         if self.gap is not None and is_low(study.dtype) and not self.is_cured:
             # Half precision makes ties of its own, and the same data has them in float64 too.
             return self.is_near_a_tie if self.is_cured is None else self.gap <= 1
-        if self.is_cured is not None:
+        if self.is_cured is not None or is_low(study.dtype):
+            # In half precision a nudge is a percent, which ends a bug that needs a rare input just as well.
             return self.is_cured
         if self.is_fragile is False and study.dtype == "float64":
             return not all(one.failed for one in study.shifted)

@@ -135,7 +135,11 @@ def jump(case: Case) -> bool | None:
         return one.sides_are_far_apart and one.is_all_or_nothing and is_large
 
     if not _most(map(jumps, case.inputs)):
-        return False
+        # Without a nudge, a large error on rare inputs may be a jump as well as any other.
+        untried = (
+            one.sides_are_far_apart and not (one.study.nudged or one.study.shifted) for one in case.inputs
+        )
+        return None if _most(untried) and is_low(case.inputs[0].study.dtype) and separate(case) else False
     return _most(one.is_stuck for one in case.inputs) or separate(case)
 
 

@@ -5,11 +5,12 @@ import pytest
 from analyzers.causes.rules import judge
 from analyzers.explanations.report import report
 from analyzers.reruns import RerunResult
-from benchmarks.case_labels import CASES, read_label
+from benchmarks.case_labels import CASES, KERNELS, read_label
 from benchmarks.scoring import SAVED, causes_of, corpus_labels, load_evidence
 
 LABELS = {label["name"]: label for label in corpus_labels()}
-LABELS |= {path.parent.name: read_label(path.parent) for path in sorted(CASES.glob("*/case.toml"))}
+for top in (CASES, KERNELS):
+    LABELS |= {path.parent.name: read_label(path.parent) for path in sorted(top.glob("*/case.toml"))}
 # What the rules say where they miss the label. docs/accuracy.md gives the reasons.
 MISSES = {
     "half_precision_smoothing": "tolerance",
@@ -18,6 +19,9 @@ MISSES = {
     "numpy-gradient": "sampling",
     "scipy-planted-dropped-sample": "inconclusive",
     "roma-planted-pivot-dropped": "precision",
+    "fp8_quant_mismatch_share": "precision",
+    "group_quant_reciprocal": "inconclusive",
+    "jax_block_scales_transposed": "approximation",
 }
 UNDONE = {
     "nudge": {"nudged": [], "shifted": [], "shaken": []},
