@@ -54,7 +54,7 @@ RULES = (
     Rule("dependent", Cause.ORDER, "always polluted"),
     Rule("stable", Cause.STABLE, "!fails"),
     Rule("broken", Cause.BROKEN, "replays always"),
-    Rule("error", Cause.BUG, "replays raises !singular"),
+    Rule("error", Cause.BUG, "replays raises !singular !refused"),
     Rule("wrong", Cause.BUG, "replays !raises !rounding separate !kink has_truth"),
     Rule("bias", Cause.BUG, "replays !rounding !separate biased"),
     Rule("sampling", Cause.SAMPLING, "replays !rounding !separate noise !biased", flaky=True),

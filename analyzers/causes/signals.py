@@ -261,6 +261,12 @@ def singular(case: Case) -> bool | None:
     return all(map(is_singular, case.inputs))
 
 
+@signal()
+def refused(case: Case) -> bool | None:
+    """Is it a `ValueError` that comes only once a pin is lifted, as when the code rejects the new data?"""
+    return case.evidence.passes_when_pinned and case.fault is not None and case.fault.raised == "ValueError"
+
+
 @signal("fill")
 def unwritten(case: Case) -> bool | None:
     """Does the result follow the pattern that fresh memory is filled with?"""

@@ -150,6 +150,15 @@ def test_rounding_excuses_an_error_only_on_a_nearly_singular_input(condition, ru
     assert rules(fault(one, raised="LinAlgError")) == [rule]
 
 
+@pytest.mark.parametrize(
+    ("raised", "is_lifted", "rule"),
+    [("ValueError", True, "undecided"), ("ValueError", False, "error"), ("IndexError", True, "error")],
+)
+def test_code_may_reject_data_that_only_a_lifted_pin_gave_it(raised, is_lifted, rule):
+    one = decision(0, in_float64=True, form=None, inputs={})
+    assert rules(fault(one, raised=raised), passes_when_pinned=is_lifted) == [rule]
+
+
 def one_sided(value, limit, **fields):
     known = {"form": "one_sided", "value": value, "limit": limit, "failed": value > limit}
     return replace(check(value - limit, limit, **fields), **known)
