@@ -130,7 +130,7 @@ def _ci_rate(survey: Survey, rate: float) -> float:
     # A global seed that is set at import is replaced in any trial, so CI's own data was never seen.
     if written is None or written.unpinned:
         return 0.0
-    return written.rate if written.pinned and not written.seeded_by_date else rate
+    return written.rate if (written.pinned or survey.pin_matters) and not written.seeded_by_date else rate
 
 
 def _pinned(options: tuple[str, ...]) -> tuple[str, ...]:

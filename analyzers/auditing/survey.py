@@ -33,6 +33,8 @@ class Survey:
     in_one_process: Count | None = None
     # With its pins in place, for a test that has some.
     as_written: RerunResult | None = None
+    # For one that also draws free data: its failing seeds pass with the pins in place.
+    pin_matters: bool = False
     # Why it cannot run.
     error: str | None = None
     cause: Cause | None = None

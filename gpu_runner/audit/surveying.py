@@ -11,7 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from analyzers.auditing.steps import Step
+from analyzers.auditing.steps import QUICK_SECONDS, Step
 from analyzers.auditing.survey import Survey
 from analyzers.errors import InputError
 from analyzers.investigations import Count
@@ -28,6 +28,8 @@ from gpu_runner.trials.trial import Trial
 FIRST_TRIALS = 4
 REPLAYED_SEEDS = 3
 WRITTEN_TRIALS = 5
+# A partly pinned test runs as written for this many mean gaps between its unpinned failures.
+WRITTEN_GAPS = 20
 INJECTED_SEEDS = 3
 # A trial has hung once it takes this many times the usual time, and at least this many seconds.
 PATIENCE, LEAST_PATIENCE = 200, 10
@@ -190,8 +192,17 @@ class Surveyor:
                 self.session.close()
 
     def _as_written(self, survey: Survey) -> None:
-        seeds = range(self.first_seed, min(self.first_seed + WRITTEN_TRIALS, MAX_SEED + 1))
-        survey.as_written = self._check(survey, replace(self.variant(survey), unpin=False), seeds)
+        subject, seeds = replace(self.variant(survey), unpin=False), range(self.first_seed, MAX_SEED + 1)
+        written = survey.as_written = self._check(survey, subject, seeds[:WRITTEN_TRIALS])
+        if not (survey.result and survey.failures) or written.pinned or written.unpinned:
+            return
+        # Only a part of its data is pinned. If that part decides the failures, CI's rate takes a count.
+        again = self._check(survey, subject, survey.result.failing_seeds[:REPLAYED_SEEDS])
+        survey.pin_matters = again.failures < again.trials
+        if survey.pin_matters:
+            count = WRITTEN_GAPS * survey.trials // survey.failures
+            more = self._run(subject, seeds[:count], QUICK_SECONDS, {})
+            survey.as_written = more if more.trials > written.trials else written
 
     def _inject(self, survey: Survey) -> None:
         """See whether the test passes with a loose check's values grossly off, up and down."""

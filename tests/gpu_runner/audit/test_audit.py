@@ -37,6 +37,12 @@ def test_pinned():
     random.seed(0)
     assert random.random() > 0.3
 
+def test_partly_pinned():
+    assert random.Random(0).random() + random.random() / 100 > 0.3
+
+def test_pinned_in_vain():
+    assert random.Random(0).random() / 1e6 + random.random() > 0.3
+
 def test_golden():
     close(random.Random(0).random(), 0.8444218515250481)
 
@@ -82,6 +88,8 @@ def test_no_test_spoils_another(mixed):
         "test_sound": "sound",
         "test_leaks": "sound",
         "test_pinned": "flaky",
+        "test_pinned_in_vain": "flaky",
+        "test_partly_pinned": "flaky",
         "test_golden": "unmeasured",
         "test_broken": "broken",
         "test_skips": "unmeasured",
@@ -91,8 +99,15 @@ def test_no_test_spoils_another(mixed):
     assert by_name(mixed)["test_sound"].detects == pytest.approx(1e-9, rel=0.1, abs=0)
 
 
-def test_a_pinned_test_is_judged_on_other_seeds_and_costs_ci_nothing(mixed):
-    found = by_name(mixed)["test_pinned"]
+def test_a_pin_on_data_that_does_not_matter_spares_ci_nothing(mixed):
+    found = by_name(mixed)["test_pinned_in_vain"]
+
+    assert found.ci_rate == found.predicted_rate == pytest.approx(0.3, abs=0.15)
+
+
+@pytest.mark.parametrize("name", ["test_pinned", "test_partly_pinned"])
+def test_a_pinned_test_is_judged_on_other_seeds_and_costs_ci_nothing(mixed, name):
+    found = by_name(mixed)[name]
 
     assert (found.pinned, found.ci_rate) == (True, 0)
     assert found.predicted_rate == found.failures / found.trials == pytest.approx(0.3, abs=0.15)
