@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from analyzers.triage import CaseName
-from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, NoSuchTest
+from gpu_runner.trials.errors import AmbiguousTest, CannotCollect, NoSuchTest, SkippedModule
 from gpu_runner.trials.locate import locate, locate_all
 from tests.support.trials import Project
 
@@ -57,7 +57,7 @@ def test_a_node_id_starts_at_the_current_folder(project):
         (CaseName("", "test_pad"), AmbiguousTest, "test_pad[edge]"),
         (CaseName("test_it", "test_new"), NoSuchTest, "test_it::test_new"),
         (CaseName("tests.test_broken", "test_x"), CannotCollect, "no_such_library"),
-        (CaseName("tests.test_gpu", "test_x"), CannotCollect, "needs a GPU"),
+        (CaseName("tests.test_gpu", "test_x"), SkippedModule, "needs a GPU"),
     ],
 )
 def test_a_missing_test_is_told_from_a_module_that_does_not_load(project, case, error, words):
