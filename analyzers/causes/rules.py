@@ -55,7 +55,7 @@ RULES = (
     Rule("stable", Cause.STABLE, "!fails"),
     Rule("broken", Cause.BROKEN, "replays always"),
     Rule("error", Cause.BUG, "replays raises !singular !refused"),
-    Rule("wrong", Cause.BUG, "replays !raises !rounding separate !kink has_truth"),
+    Rule("wrong", Cause.BUG, "replays !raises !rounding separate !kink has_truth !refused"),
     Rule("bias", Cause.BUG, "replays !rounding !separate biased"),
     Rule("sampling", Cause.SAMPLING, "replays !rounding !separate noise !biased", flaky=True),
     Rule("confined", Cause.BUG, "replays !rounding confined !noise"),

@@ -17,6 +17,7 @@ from analyzers.failures.model import Kind
 from analyzers.reruns import RELIES_ON_ITS_DATA
 
 DEVICE_KINDS = (Kind.CUDA_LAUNCH, Kind.GPU_ENVIRONMENT, Kind.OUT_OF_MEMORY)
+_REFUSALS = ("ValueError", "LinAlgError")
 _FATAL = (Kind.CRASH, Kind.TIMEOUT, Kind.CUDA_LAUNCH)
 # Fewer clean trials leave room for a test that fails every tenth run.
 FEWEST_FOR_STABLE = 30
@@ -263,8 +264,10 @@ def singular(case: Case) -> bool | None:
 
 @signal()
 def refused(case: Case) -> bool | None:
-    """Is it a `ValueError` that comes only once a pin is lifted, as when the code rejects the new data?"""
-    return case.evidence.passes_when_pinned and case.fault is not None and case.fault.raised == "ValueError"
+    """Does the code reject some data that only a lifted pin gives it, by a `ValueError` or `LinAlgError`?"""
+    # Other data of that kind may be just as invalid, and slip through to give a wrong result.
+    evidence = case.evidence
+    return evidence.passes_when_pinned and any(one.raised.endswith(_REFUSALS) for one in evidence.faults)
 
 
 @signal("fill")

@@ -46,11 +46,11 @@ def undecided(verdict: Verdict) -> tuple[str, str]:
             "could not be measured",
             "Its comparisons could not be recorded. Replay a failing seed and read its error.",
         )
-    elif says("refused"):
+    elif says("refused") and (says("raises") or says("separate")):
         headline = "the code may rightly reject other data"
         step = (
-            f"With the pin lifted, some data ends in a `ValueError`{where}. Replay a failing seed to see"
-            " whether the code has to accept that data."
+            f"It fails{where} once its pin is lifted, and the code rejects some of the new data with an"
+            " error. Replay a failing seed to see whether the code has to accept that data."
         )
     elif says("separate") is None and not (case.check and case.check.is_measured):
         headline = "its check cannot be read"

@@ -152,7 +152,12 @@ def test_rounding_excuses_an_error_only_on_a_nearly_singular_input(condition, ru
 
 @pytest.mark.parametrize(
     ("raised", "is_lifted", "rule"),
-    [("ValueError", True, "undecided"), ("ValueError", False, "error"), ("IndexError", True, "error")],
+    [
+        ("ValueError", True, "undecided"),
+        ("LinAlgError", True, "undecided"),
+        ("ValueError", False, "error"),
+        ("IndexError", True, "error"),
+    ],
 )
 def test_code_may_reject_data_that_only_a_lifted_pin_gave_it(raised, is_lifted, rule):
     one = decision(0, in_float64=True, form=None, inputs={})
