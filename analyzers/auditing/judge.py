@@ -19,8 +19,6 @@ _LABELS = (
     "under 1e-12", "1e-12–1e-9", "1e-9–1e-6", "1e-6–0.001", "0.001–0.01", "0.01–0.1", "0.1–0.2", "0.2–0.4",
     "0.4–0.6", "0.6–0.8", "0.8–1", "over 1",
 )  # fmt: skip
-# Under this part of its bound, a check is safe even where it was seen only a few times.
-_FAR = 1e-4
 # From fewer margins than this a safe test is often predicted to fail, though seldom at such a rate.
 _SURE_MARGINS, _PLAIN_RISK = 200, 1e-4
 _MAX_REASON = 300
@@ -79,7 +77,7 @@ def status_of(survey: Survey) -> tuple[Status, str]:
     """With its reason."""
     result = survey.result
     if result and result.failures:
-        if survey.replays is False and result.failures == result.trials:
+        if survey.fails_only_when_measured:
             return Status.UNMEASURED, "It fails only while its checks are measured."
         if result.failures < result.trials:
             return Status.FLAKY, result.groups[0].diagnosis.error
@@ -97,8 +95,7 @@ def status_of(survey: Survey) -> tuple[Status, str]:
         return Status.UNMEASURED, OWN_DATA
     if set(survey.suspects) - set(survey.missed):
         return Status.UNMEASURED, "A check looks loose, and the audit ended before that was tried."
-    unknown = [survey.series[key] for key, found in survey.predictions.items() if found is None]
-    if survey.measured < FEWEST_MARGINS and any((one.used or 0) > _FAR for one in unknown):
+    if survey.is_random and (survey.measured if survey.varies else survey.trials) < FEWEST_MARGINS:
         return Status.UNMEASURED, TOO_FEW
     return Status.SOUND, "" if survey.is_random else NO_RANDOMNESS
 

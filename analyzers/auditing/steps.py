@@ -47,6 +47,8 @@ def _after_failures(survey: Survey) -> Step | None:
         return Step("replay", AT_ONCE)
     if survey.is_pinned and survey.as_written is None:
         return Step("as_written", AT_ONCE)
+    if survey.fails_only_when_measured:
+        return None
     is_quick = survey.spent < 3 * QUICK_SECONDS
     if survey.failures == survey.trials:
         wanted = TRIALS_TO_SAY_ALL if is_quick or survey.is_random else 0

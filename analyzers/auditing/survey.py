@@ -20,6 +20,8 @@ class Survey:
     result: RerunResult | None = None
     series: dict[Key, Series] = field(default_factory=dict)
     measured: int = 0
+    # The failures of trials that were only counted.
+    plain_failures: int = 0
     # The functions that it runs, by file.
     executed: dict[str, list[str]] = field(default_factory=dict)
     # Seconds: for all of its runs, and the most that one was given without a trial's end.
@@ -47,6 +49,7 @@ class Survey:
 
     def start_over(self) -> None:
         self.result, self.series, self.measured, self.missed, self.replays = None, {}, 0, {}, None
+        self.plain_failures = 0
 
     @property
     def trials(self) -> int:
@@ -61,6 +64,13 @@ class Survey:
         """How many more isolated trials have to pass, to put its failures down to the shared process."""
         shared = self.in_one_process
         return max(GAPS_TO_SHOW_FIX * shared.trials // shared.failures - self.trials, 0) if shared else 0
+
+    @property
+    def fails_only_when_measured(self) -> bool:
+        """As a test of garbage collection may, since measuring holds on to values."""
+        expected = (self.trials - self.measured) * self.failures / max(self.measured, 1)
+        is_clear = self.failures == self.trials or (not self.plain_failures and expected >= GAPS_TO_SHOW_FIX)
+        return self.replays is False and is_clear
 
     @property
     def is_pinned(self) -> bool:

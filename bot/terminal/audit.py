@@ -81,9 +81,8 @@ def _show_test(test: AuditedTest, shown: set[str]) -> None:
     style = f"bold {_STYLES.get(test.status, 'yellow')}"
     out.print(plain(f"\n{wording.label(test.status)}  ", style) + plain(test.test, "bold"), soft_wrap=True)
     say(wording.finding(test), indent=2)
-    if test.failures:
-        say(test.reason, "dim", indent=2)
     if test.replay:
+        say(test.reason, "dim", indent=2)
         out.print(plain(f"  Replay: {test.replay}"), soft_wrap=True)
     if (fix := test.fix) is None:
         return

@@ -119,6 +119,7 @@ class Surveyor:
             survey.waited = time.monotonic() - began
         part = replace(part, requested=part.seeds_tried, warnings=())
         survey.result = earlier.followed_by(part) if earlier else part if part.seeds_tried else None
+        survey.plain_failures += 0 if probes else part.failures
         survey.error = part.error or (None if seeds else "No seed is left; start lower.")
         if part.cached_draws and not survey.isolate:
             survey.isolate = True

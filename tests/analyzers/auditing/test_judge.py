@@ -70,21 +70,34 @@ def test_statuses(status, checks):
 
 def test_a_loose_test_is_known_by_its_loosest_check_and_any_other_by_its_sharpest():
     loose = surveyed(lambda rng: [close(0.0, rtol=1e-9, scale=7.0), close(0.0, rtol=0.5, line=2)], 3)
-    sound = surveyed(lambda rng: [close(0.0, rtol=1e-9, scale=7.0), close(0.0, rtol=1e-3, line=2)], 3)
+    sound = surveyed(lambda rng: [close(0.0, rtol=1e-9, scale=7.0), close(0.0, rtol=1e-3, line=2)], 30)
 
     assert (judge(loose).detects, judge(loose).checks[0].place) == (0.5, "test_it.py:2")
     assert judge(sound).detects == pytest.approx(1e-9)
 
 
 def test_a_check_that_caught_the_injected_error_is_not_loose():
-    survey = surveyed(lambda rng: [close(0.0, rtol=0.5)], 3)
+    survey = surveyed(lambda rng: [close(0.0, rtol=0.5)], 30)
     survey.missed = dict.fromkeys(survey.missed, False)
 
     assert (judge(survey).status, judge(survey).detects) == (Status.SOUND, 0.01)
 
 
-def test_a_few_margins_near_the_bound_clear_nothing():
-    assert judge(surveyed(lambda rng: [close(noise(rng, 0.1), atol=1)], 5)).status is Status.UNMEASURED
+@pytest.mark.parametrize("size", [0.1, 1e-5])
+def test_a_few_trials_of_random_data_clear_nothing(size):
+    assert judge(surveyed(lambda rng: [close(noise(rng, size), atol=1, scale=1e3)], 5)).status == "unmeasured"
+
+
+@pytest.mark.parametrize(
+    ("measured", "plain_failures", "is_the_probes"), [(4, 0, True), (4, 1, False), (300, 0, False)]
+)
+def test_failures_are_put_down_to_measuring_once_plain_trials_show_it(
+    measured, plain_failures, is_the_probes
+):
+    result = RerunResult("test", 0, 400, 400, 3, 0, 1.0)
+    survey = Survey("test", result=result, measured=measured, plain_failures=plain_failures, replays=False)
+
+    assert survey.fails_only_when_measured == is_the_probes
 
 
 def test_the_time_goes_to_margins_near_the_bound_and_none_to_fixed_data():
