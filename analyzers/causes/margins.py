@@ -38,6 +38,12 @@ def margin_of(check: Check, centre: float) -> float:
     return min(max(moved / room, 0.0), _HUGE) if room else _HUGE * check.failed
 
 
+def usually_agree(scores: Sequence[Check]) -> bool:
+    """Do the arrays behind these scores? If not, they merely met on the way, as in `dot(a, a.T)`."""
+    pairs = [score.beneath for score in scores if score.beneath]
+    return 2 * sum(pair.rms_error > pair.rms_scale / 3 for pair in pairs) <= len(pairs)
+
+
 def spread_of(checks: Sequence[Check]) -> Spread | None:
     if not checks:
         return None

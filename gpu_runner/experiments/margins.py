@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from analyzers.causes.evidence import Evidence, Fault, Study
 from analyzers.causes.formats import narrowest_dtype
-from analyzers.causes.margins import centre_of, margin_of, spread_of
+from analyzers.causes.margins import centre_of, margin_of, spread_of, usually_agree
 from analyzers.causes.observations import Check, Observation
 from analyzers.investigations import Count
 from analyzers.reruns import FailureGroup, RerunResult
@@ -187,6 +187,9 @@ class Margins:
         )
         added = [_study(failure, False) for failure in list(turns.values())[:most]]
         added += [_study(pinned, True)] if pinned else []
+        for study in added:
+            if study.check and study.check.is_a_score and not usually_agree(self.sampled(study.check)):
+                study.check = replace(study.check, beneath=None)
         if added:
             fault.studies += added
             # What was learnt of the whole check stays.

@@ -87,6 +87,16 @@ def test_a_kernel_that_takes_no_float64_is_judged_by_its_reference(tmp_path, che
     assert changed in added
 
 
+def test_arrays_that_only_meet_on_the_way_to_a_limit_are_not_its_two_sides(tmp_path):
+    result = run(
+        tmp_path,
+        "a = np.random.rand(3, 3)",
+        "total = np.dot(a, a.T).sum()",
+        "assert total / 7 * 7 <= total",
+    )
+    assert result.cause == "threshold"
+
+
 def test_a_dropped_tile_under_a_cosine_is_a_bug(tmp_path):
     check = "assert cosine(matmul(a, b, tile=32), expected) > 0.996"
     result = run(tmp_path, "a, b = half(4, 257), half(257, 8)", PRODUCT, check)
