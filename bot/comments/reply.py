@@ -4,7 +4,7 @@ from analyzers.changes import explains
 from analyzers.investigations import Cause
 from analyzers.rates import trials_to_show_fix
 from analyzers.reruns import RerunResult
-from analyzers.words import duration
+from analyzers.words import duration, plural
 from bot.comments.evidence import (
     Evidence,
     failures_by_signature,
@@ -19,6 +19,7 @@ from bot.comments.names import short_names
 from bot.findings.command import Background
 from bot.findings.waiting import progress, waiting_for
 from bot.pages.links import Links
+from bot.slash import Command
 from bot.store.jobs import StoredJob
 from bot.store.runners import Runner
 from gpu_runner.protocol import Outcome
@@ -34,13 +35,18 @@ def render_answer(sentences: str) -> Markdown:
     return join([bold("numflake"), sentences], " · ")
 
 
+def read_as(command: Command, sentences: str) -> Markdown:
+    """For a command that starts no job. Otherwise the reply's title and rows show what was understood."""
+    return join(["Your command was read as", Markdown(f"{code(str(command))}."), sentences])
+
+
 def render_reply(
     judged: list[tuple[StoredJob, Background]], runners: list[Runner], links: Links | None
 ) -> Markdown:
     jobs = [job for job, _ in judged]
     named = list(zip(judged, short_names([job.work.case for job in jobs]), strict=True))
     task = jobs[0].task
-    what = f"rerun of {jobs[0].work.trials:,} trials" if task == "rerun" else "investigation"
+    what = f"rerun of {plural(jobs[0].work.trials, 'trial')}" if task == "rerun" else "investigation"
     evidence = [
         _evidence(job, name, links.test(job.test, job.sha) if links else None) for (job, _), name in named
     ]

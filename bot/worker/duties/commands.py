@@ -4,7 +4,7 @@ from analyzers.errors import InputError
 from analyzers.reports.node_ids import is_named
 from analyzers.triage import CaseName, Failure
 from analyzers.words import plural
-from bot.comments.reply import render_answer, render_usage
+from bot.comments.reply import read_as, render_answer, render_usage
 from bot.findings.history import load_history
 from bot.findings.pull import suspects
 from bot.github import commits, lookups
@@ -51,7 +51,7 @@ def obey_command(context: Context, task: Task) -> None:
         if isinstance(command, Mistake) or not wants_work:
             answer = _usage(context, command.problem if isinstance(command, Mistake) else None)
         elif payload is None:
-            answer = render_answer(NEEDS_WRITE)
+            answer = render_answer(read_as(command, NEEDS_WRITE))
         else:
             answer = _carry_out(context, command, comment, payload, task.queued_at, base)
         commands.add(db, context.repository.id, number, comment.id, answer)
@@ -87,15 +87,15 @@ def _carry_out(
         count = jobs.cancel(context.db, pull.repository_id, "pull = ?", pull.number)
         return render_answer(f"Cancelled {plural(count, 'job')}." if count else "Nothing is running here.")
     if not pull.open:
-        return render_answer("This pull request is closed: reopen it to run its tests.")
+        return render_answer(read_as(command, "This pull request is closed: reopen it to run its tests."))
     if problem := context.repository.settings_error:
-        return render_answer(f"Nothing was run. {problem}")
+        return render_answer(read_as(command, f"Nothing was run. {problem}"))
     if pull.fork and not saw_head:
-        return render_answer(BRANCH_MOVED.format(sha=pull.head_sha[:7]))
+        return render_answer(read_as(command, BRANCH_MOVED.format(sha=pull.head_sha[:7])))
     try:
         _start(context, command, comment, pull, base)
     except InputError as error:
-        return _usage(context, str(error))
+        return _usage(context, read_as(command, str(error)))
     return None
 
 
@@ -133,6 +133,11 @@ def _start(context: Context, command: Command, comment: Comment, pull: Pull, bas
     ]
     if not chosen and command.test is None:
         raise InputError("No numeric test has failed on this pull request, so name the test to run.")
+    if failures and not chosen and command.test_is_guess:
+        raise InputError(
+            f"Is `{command.test}` a test? None of that name has failed here. To run those that have, write "
+            f"`{Command(command.verb, command.trials)}`. If it is a test, put its name in backticks."
+        )
     seconds = (
         budget.command_seconds
         if command.verb == "rerun"

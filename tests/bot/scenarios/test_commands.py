@@ -130,6 +130,19 @@ def test_a_mistake_is_answered_with_the_usage(bot, pr, text, words):
     assert bot.count("jobs") == 0
 
 
+def test_a_reply_repeats_what_was_understood_and_a_stray_word_is_asked_about(bot, quiet_repo, pr, runner):
+    typed = ["sum 10 K", "1 million", "1000 danke", "1000 `danke`"]
+    bot.deliver(red(pr), *(pr.comment(f"/flaky rerun {one}") for one in typed))
+
+    started = {(job.work.case.name, job.work.trials) for job in iter(runner.claim, None)}
+    assert started == {("test_sum", 10_000), ("danke", 1000)}
+    ran, too_many, stray, _ = pr.replies
+    assert "10,000 trials" in ran
+    assert "test_sum" in ran
+    assert "read as `/flaky rerun 1000000`. 1,000,000 trials is over" in too_many
+    assert "Is `danke` a test?" in stray
+
+
 def test_cancel_stops_the_runner_and_keeps_what_it_counted(bot, quiet_repo, pr, runner):
     bot.deliver(red(pr), pr.comment("/flaky rerun 100k"))
     job = runner.claim()
