@@ -19,7 +19,8 @@ from werkzeug.serving import make_server
 from tests.standin.app_routes import app_settings
 from tests.standin.git_routes import git_database
 from tests.standin.repository import Repository, ids, stamp
-from tests.standin.routes import api_routes, storage_routes
+from tests.standin.routes import api_routes
+from tests.standin.storage import storage_routes
 
 
 @cache
@@ -44,6 +45,17 @@ class Fault:
     headers: dict
     # Called as the request arrives, for a test that stops a process at that step.
     action: object
+
+
+@dataclass
+class Hang:
+    request: str
+    seconds: float | None
+    reached: threading.Event = field(default_factory=threading.Event)
+    released: threading.Event = field(default_factory=threading.Event)
+
+    def release(self):
+        self.released.set()
 
 
 @dataclass
@@ -75,6 +87,8 @@ class GitHub:
         self.key, self.registration = app_key(), Registration()
         self.repositories, self.tokens, self.grants = {}, {}, {}
         self.faults, self.requests, self.deliveries = [], [], []
+        self.hangs, self.closed = [], threading.Event()
+        self.skipped_seconds = 0
         # Far under GitHub's, so that every list in every test has to be paged.
         self.page_size = 3
         self.webhook_url = None
@@ -85,9 +99,16 @@ class GitHub:
         return self
 
     def __exit__(self, *_):
+        self.closed.set()
+        for hang in self.hangs:
+            hang.release()
         for server in (self._api, self._storage):
             server.shutdown()
             server.server_close()
+
+    def now(self):
+        """The clock of the rate limits, which a test moves on through `skipped_seconds`."""
+        return time.monotonic() + self.skipped_seconds
 
     def settings(self, data_dir):
         """The variables that point a service at this stand-in."""
@@ -146,6 +167,17 @@ class GitHub:
                 fault.times -= 1
                 return fault
         return None
+
+    def hang(self, request, seconds=None):
+        """Hold each such request for that long, or until `release()`. Downloads are "GET /storage/..."."""
+        self.hangs.append(Hang(request, seconds))
+        return self.hangs[-1]
+
+    def hold(self, request):
+        for hang in self.hangs:
+            if re.search(hang.request, request):
+                hang.reached.set()
+                hang.released.wait(hang.seconds)
 
     def count(self, request):
         return sum(bool(re.search(request, line)) for line in self.requests)

@@ -135,6 +135,9 @@ class Repository:
         self.permissions = {"maintainer": "write", "stranger": "read"}
         self.pulls, self.issues, self.comments = {}, {}, {}
         self.runs, self.artifacts, self.checks = {}, {}, {}
+        self.jobs, self.logs, self.notes = {}, {}, {}
+        # Each download trickles for this long.
+        self.download_seconds = 0
         self.reactions, self.review_comments, self.dispatches = [], [], []
         self.numbers = itertools.count(1)
         # Each action moves it on, so that order never rests on a tie.
@@ -243,8 +246,22 @@ class Repository:
         self.comments[comment["id"]] = comment
         return comment
 
-    def finish_run(self, artifacts=None, *, workflow="CI", again=None, seconds=60, jobs=("test",), **details):
-        """`artifacts` maps a name to a report or a zip's files. `again` is an earlier attempt's event."""
+    def finish_run(
+        self,
+        artifacts=None,
+        *,
+        workflow="CI",
+        again=None,
+        seconds=60,
+        jobs=("test",),
+        logs=None,
+        annotations=None,
+        **details,
+    ):
+        """`artifacts` maps a name to a report or a zip's files. `again` is an earlier attempt's event.
+
+        `jobs` are names, or map each to its conclusion or its fields. `logs` and `annotations` go by name.
+        """
         started = self.tick()
         run = {"id": next(ids), "run_attempt": 1, "created_at": stamp(started), "name": workflow}
         run |= {"path": f".github/workflows/{workflow}.yml", "event": "push", "head_branch": "main"}
@@ -258,7 +275,8 @@ class Repository:
             "updated_at": stamp(self.tick(seconds)),
         }
         run |= {"html_url": f"{self.github.url}/{self.full_name}/actions/runs/{run['id']}", **details}
-        self.runs[run["id"]] = run | {"jobs": jobs}
+        self.runs[run["id"]] = run
+        self._add_jobs(run, jobs, logs or {}, annotations or {})
         for name, content in (artifacts or {}).items():
             packed = (
                 content
@@ -272,6 +290,19 @@ class Repository:
                 "content": packed,
             }
         return self.event("workflow_run", "completed", workflow_run=run)
+
+    def _add_jobs(self, run, jobs, logs, annotations):
+        jobs = jobs if isinstance(jobs, dict) else dict.fromkeys(jobs, run["conclusion"])
+        listed = self.jobs[run["id"], run["run_attempt"]] = []
+        for name, own in (dict.fromkeys([*logs, *annotations], run["conclusion"]) | jobs).items():
+            job = {"id": next(ids), "run_id": run["id"], "run_attempt": run["run_attempt"], "name": name}
+            job |= {"status": "completed", "runner_name": f"{name}-host"}
+            job |= {"started_at": run["run_started_at"], "completed_at": run["updated_at"]}
+            job["check_run_url"] = f"{self.github.url}/repos/{self.full_name}/check-runs/{job['id']}"
+            listed.append(job | (own if isinstance(own, dict) else {"conclusion": own}))
+            self.notes[job["id"]] = annotations.get(name, ())
+            if name in logs:
+                self.logs[job["id"]] = logs[name] if isinstance(logs[name], bytes) else logs[name].encode()
 
     def uninstall(self):
         self.installed = False

@@ -35,21 +35,10 @@ def api_routes(state, *more):
     return application
 
 
-def storage_routes(state):
-    storage = Flask(__name__)
-
-    @storage.get("/<path:full_name>/<int:artifact>")
-    def blob(full_name, artifact):
-        if "Authorization" in request.headers:
-            abort(403)
-        return state.repositories[full_name].artifacts[artifact]["content"]
-
-    return storage
-
-
 def _fail_before():
     line = f"{request.method} {request.path}"
     github().requests.append(line)
+    github().hold(line)
     g.fault = github().fault_for(line)
     return "" if g.fault and not g.fault.saved else None
 
@@ -317,17 +306,30 @@ def artifacts(run):
 def download(artifact):
     if (g.repo.artifacts.get(artifact) or abort(404))["expired"]:
         abort(410)
-    return redirect(f"{github().storage_url}/{g.full_name}/{artifact}?sig=signed")
+    return redirect(f"{github().storage_url}/storage/{g.full_name}/artifacts/{artifact}?sig=signed")
 
 
 @repo.get("/actions/runs/<int:run>/attempts/<int:attempt>/jobs")
 def jobs(run, attempt):
-    found = g.repo.runs[run]
-    listed = [
-        {"name": name, "conclusion": found["conclusion"], "runner_name": f"{name}-host"}
-        for name in found["jobs"]
-    ]
-    return paged(listed, "jobs")
+    return paged(g.repo.jobs.get((run, attempt)) or abort(404), "jobs")
+
+
+@repo.get("/actions/runs/<int:run>")
+def workflow_run(run):
+    return g.repo.runs.get(run) or abort(404)
+
+
+@repo.get("/actions/jobs/<int:job>/logs")
+def job_log(job):
+    if job not in g.repo.logs:
+        abort(404)
+    return redirect(f"{github().storage_url}/storage/{g.full_name}/logs/{job}?sig=signed")
+
+
+@repo.get("/check-runs/<int:check>/annotations")
+def annotations(check):
+    """A job is a check run of the same id."""
+    return paged([{"annotation_level": "failure", "message": one} for one in g.repo.notes.get(check, ())])
 
 
 @repo.post("/actions/workflows/<workflow>/dispatches")
