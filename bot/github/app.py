@@ -1,66 +1,63 @@
 """The GitHub App's own identity, and clients for its installations."""
 
-import time
 from functools import partial
 from typing import Any
 
 import jwt
-from github import Auth, Github, GithubException, RateLimitExceededException
+from github import Auth, GithubException
 from github.Repository import Repository as RepositoryApi
 
 from analyzers.errors import InputError
+from bot.github.pacing import Pacer
 from bot.github.payloads import RepositoryPayload
+from bot.github.refusals import is_refusal as is_refusal
+from bot.github.refusals import rate_limit_wait as rate_limit_wait
+from bot.github.requester import AppRequester, InstallationRequester, InstallationToken
 from bot.settings import Settings
-
-# Later versions drop fields that numflake reads.
-API_VERSION = "2022-11-28"
-# What GitHub asks for where a limit names no time.
-DEFAULT_LIMIT_SECONDS = 60
 
 
 class App:
-    """Not for sharing between threads: a PyGithub connection holds its request's state."""
+    """Not for sharing between threads: a PyGithub connection holds its request's state. The pacer is."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, pacer: Pacer | None = None) -> None:
         self.id = settings.app_id
+        self.pacer = pacer or Pacer()
         self._url = settings.github_url
         # Given the key as text, PyGithub would parse and validate it again for every request.
-        self._auth = Auth.AppAuth(
+        auth = Auth.AppAuth(
             settings.app_id, sign_func=partial(jwt.encode, key=settings.private_key, algorithm="RS256")
         )
-        self._own = self._client(self._auth)
-        self._installations: dict[int, Github] = {}
-
-    def _client(self, auth: Auth.Auth) -> Github:
-        # PyGithub's own retries repeat POSTs and sleep through limits; the queue does both safely.
-        return Github(
-            auth=auth,
-            base_url=self._url,
-            retry=None,
-            lazy=True,
-            per_page=100,
-            seconds_between_requests=None,
-            seconds_between_writes=None,
-            api_version=API_VERSION,
-            user_agent="numflake",
-        )
+        self._own = AppRequester(auth, self._url)
+        self._installations: dict[int, InstallationRequester] = {}
 
     def request(self, verb: str, path: str, **options: Any) -> tuple[dict[str, Any], Any]:
         """Call GitHub as the App itself; gives the headers and the JSON."""
-        return self._own.requester.requestJsonAndCheck(verb, path, **options)
+        return self._own.requestJsonAndCheck(verb, path, **options)
 
-    def installation(self, installation_id: int) -> Github:
+    def _as_installation(self, installation_id: int) -> InstallationRequester:
         if installation_id not in self._installations:
-            self._installations[installation_id] = self._client(
-                self._auth.get_installation_auth(installation_id)
+            token = InstallationToken(partial(self._create_token, installation_id))
+            self._installations[installation_id] = InstallationRequester(
+                token, self._url, self.pacer, installation_id
             )
         return self._installations[installation_id]
+
+    def _create_token(self, installation_id: int, **scope: Any) -> dict[str, Any]:
+        _, granted = self.request("POST", f"/app/installations/{installation_id}/access_tokens", input=scope)
+        return dict(granted)
 
     def forget_token(self, installation_id: int) -> None:
         self._installations.pop(installation_id, None)
 
+    def requests_left(self, installation_id: int) -> int:
+        """In this hour, as GitHub last told this client. Negative where it has not."""
+        return self._as_installation(installation_id).rate_limiting[0]
+
+    def installation(self, installation_id: int) -> RepositoryApi:
+        return self.repository(installation_id, "")
+
     def repository(self, installation_id: int, full_name: str) -> RepositoryApi:
-        return self.installation(installation_id).get_repo(full_name)
+        return RepositoryApi(self._as_installation(installation_id), url=f"/repos/{full_name}")
 
     def installation_for(self, full_name: str) -> int | None:
         """None where the App is not installed there, or is suspended."""
@@ -77,16 +74,13 @@ class App:
         installation_id = self.installation_for(full_name)
         if installation_id is None:
             raise InputError(f"The App is not installed on {full_name}: check the name, or install it there.")
-        _, found = self.installation(installation_id).requester.requestJsonAndCheck(
-            "GET", f"/repos/{full_name}"
-        )
+        _, found = self._as_installation(installation_id).requestJsonAndCheck("GET", f"/repos/{full_name}")
         return RepositoryPayload.model_validate(found), installation_id
 
     def git_token(self, installation_id: int, repository_id: int) -> str:
         """A token that reads one repository's code and can do nothing else."""
         scope = {"repository_ids": [repository_id], "permissions": {"contents": "read"}}
-        _, granted = self.request("POST", f"/app/installations/{installation_id}/access_tokens", input=scope)
-        return str(granted["token"])
+        return str(self._create_token(installation_id, **scope)["token"])
 
     def has_access(self, installation_id: int, repository_id: int) -> bool:
         try:
@@ -96,21 +90,3 @@ class App:
                 return False
             raise
         return True
-
-
-def is_refusal(error: GithubException) -> bool:
-    """An answer that asking again would not change."""
-    return error.status in (400, 403, 404, 410, 422) and rate_limit_wait(error) is None
-
-
-def rate_limit_wait(error: BaseException) -> float | None:
-    """How long GitHub asks us to wait; None where the error is no rate limit."""
-    if not isinstance(error, GithubException) or error.status not in (403, 429):
-        return None
-    headers = {name.lower(): str(value) for name, value in (error.headers or {}).items()}
-    if headers.get("retry-after", "").isdigit():
-        return float(headers["retry-after"])
-    if headers.get("x-ratelimit-remaining") == "0" and headers.get("x-ratelimit-reset", "").isdigit():
-        return max(1.0, int(headers["x-ratelimit-reset"]) - time.time())
-    limited = error.status == 429 or isinstance(error, RateLimitExceededException)
-    return DEFAULT_LIMIT_SECONDS if limited else None

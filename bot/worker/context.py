@@ -14,6 +14,7 @@ from analyzers.errors import InputError
 from analyzers.quarantine import file as quarantine_file
 from bot.github import lookups
 from bot.github.app import App, rate_limit_wait
+from bot.github.pacing import WritesPaused
 from bot.pages.links import Links, links_to
 from bot.repository_settings import PATH, RepositorySettings, parse_repository_settings
 from bot.settings import Settings
@@ -71,6 +72,8 @@ def optional(lookup: Callable[[], T]) -> T | None:
     """For an answer that is nice to have. A rate limit still raises: every request has to wait it out."""
     try:
         return lookup()
+    except WritesPaused:
+        return None
     except LOOKUP_ERRORS as error:
         if rate_limit_wait(error) is not None:
             raise
