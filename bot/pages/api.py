@@ -11,7 +11,7 @@ from bot.calendar import WEEK
 from bot.findings.finding import Measured
 from bot.pages.activity import Activity
 from bot.pages.charts import rerun_rate
-from bot.pages.dossier import Dossier
+from bot.pages.details import Details
 from bot.pages.overview import Line, Overview
 from bot.store.jobs import StoredJob
 from bot.store.runners import Runner
@@ -48,13 +48,13 @@ def overview_json(overview: Overview) -> Json:
     }
 
 
-def dossier_json(dossier: Dossier) -> Json:
-    finding, evidence, record = dossier.finding, dossier.evidence, dossier.record
+def details_json(details: Details) -> Json:
+    finding, evidence, record = details.finding, details.evidence, details.record
     return {
         "test": evidence.name,
-        "status": dossier.standing.key,
-        "commit": dossier.commit,
-        "pull": dossier.pull,
+        "status": details.standing.key,
+        "commit": details.commit,
+        "pull": details.pull,
         "failure": _fault(finding.diagnosis) if finding else None,
         "head": _measured(finding.head) if finding else evidence.outcome and _all_failures(evidence.outcome),
         "base": _measured(finding.base) if finding else None,

@@ -1,20 +1,23 @@
 """The test page, or an audit, as one file, which needs no service and no network."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 from sqlite_utils import Database
 
 from analyzers.auditing import wording
 from analyzers.audits import FINDINGS, Audit
 from analyzers.investigations import Investigation
-from bot.pages.dossier import load_dossier, of_investigation
+from bot.pages.details import load_details, of_investigation
+from bot.pages.folders import on_this_machine
 from bot.pages.rendering import render
 from bot.store.repositories import Repository
 
 
 def investigations_page(investigations: Sequence[Investigation]) -> str:
-    dossiers = [of_investigation(found) for found in investigations]
-    return render("tests.html", dossiers=dossiers, repository=None, links=None)
+    tests = [replace(of_investigation(found), folder=on_this_machine(Path.cwd())) for found in investigations]
+    return render("tests.html", tests=tests, repository=None, links=None)
 
 
 def audit_page(audit: Audit) -> str:
@@ -27,6 +30,7 @@ def audit_page(audit: Audit) -> str:
         findings=findings,
         others=others,
         wording=wording,
+        folder=on_this_machine(Path.cwd()),
         repository=None,
         links=None,
     )
@@ -34,5 +38,5 @@ def audit_page(audit: Audit) -> str:
 
 def stored_page(db: Database, repository: Repository, *tests: str) -> str:
     """`tests` are full names, as in a JUnit report."""
-    dossiers = [load_dossier(db, repository.id, test) for test in tests]
-    return render("tests.html", dossiers=dossiers, repository=repository, links=None)
+    loaded = [load_details(db, repository.id, test) for test in tests]
+    return render("tests.html", tests=loaded, repository=repository, links=None)

@@ -28,8 +28,8 @@ class Links:
     def repository(self) -> str:
         return self._address("")
 
-    def jobs(self) -> str:
-        return self._address("/jobs")
+    def jobs(self, pull: int | None = None) -> str:
+        return self._address("/jobs", pull=str(pull or ""))
 
     def test(self, name: str, commit: str | None = None) -> str:
         """With a commit, the page shows the evidence from there, and not the best from anywhere."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlite_utils import Database
 
 from bot.comments.weekly import trend
-from bot.pages.dossier import cells
+from bot.pages.details import cells
 from bot.pages.record import Day, days_of
 from bot.pages.standing import Standing, standing_of
 from bot.store.jobs import UNFINISHED

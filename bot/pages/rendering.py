@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from datetime import UTC, datetime
 from functools import cache
 from importlib.resources import files
@@ -9,7 +10,7 @@ from urllib.parse import urlsplit
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from analyzers.failures.labels import describe
 from analyzers.rates import format_percent
@@ -23,6 +24,13 @@ from bot.store.repositories import Repository
 
 # The comments' words are Markdown. Of that only code and emphasis are read: never a link, an image or HTML.
 _markdown = MarkdownIt("zero").enable(["backticks", "emphasis", "entity", "escape", "fence"])
+_markdown.add_render_rule("text", lambda _, tokens, index, *__: unbroken(tokens[index].content))
+
+_DIGITS = r"\d[\d,.:]{0,15}(?:e[+-]?\d{1,3})?"
+# A number, a range, a date or "3 of 1,000", with its unit. It is never too long for a phone's line.
+NUMBER = re.compile(
+    rf"((?<!\w)[-−(]?{_DIGITS}(?:(?:[-–]| of | in ){_DIGITS})?(?:-\d\d)?(?:%\)?| (?:s|min|h|ULP|GiB)\b)?)"
+)
 
 
 def render(template: str, **values: object) -> str:
@@ -36,7 +44,7 @@ def content_security_policy() -> str:
     """Only our own style sheet and script, by their hashes. The script asks only this service."""
     style, script = (
         base64.b64encode(hashlib.sha256(_asset(name).encode()).digest()).decode()
-        for name in ("style.css", "live.js")
+        for name in ("style.css", "page.js")
     )
     return (
         f"default-src 'none'; style-src 'sha256-{style}'; script-src 'sha256-{script}'; "
@@ -47,6 +55,13 @@ def content_security_policy() -> str:
 @cache
 def _asset(name: str) -> Markup:
     return Markup((files("bot.pages") / "templates" / name).read_text(encoding="utf-8"))
+
+
+def unbroken(text: str) -> Markup:
+    """Text in which no line ends inside a number. The characters stay as they are, for a search or a copy."""
+    parts = enumerate(NUMBER.split(text))
+    whole = Markup('<span class="whole">{}</span>')
+    return Markup().join(whole.format(part) if index % 2 else escape(part) for index, part in parts)
 
 
 def words(text: object) -> Markup:
@@ -66,8 +81,8 @@ def percent(share: float) -> str:
     return f"{100 * share:.2f}%"
 
 
-def moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M")
+def moment(seconds: float) -> Markup:
+    return unbroken(datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%d %H:%M"))
 
 
 def download(text: str) -> str:
@@ -93,7 +108,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         undefined=StrictUndefined,
     )
-    ours = (words, paragraph, number, percent, moment, download, web_address, pull_address)
+    ours = (unbroken, words, paragraph, number, percent, moment, download, web_address, pull_address)
     shared = (date, describe, duration, fix_heading, format_percent, plural)
     templates.filters |= {function.__name__: function for function in (*ours, *shared)}
     templates.globals |= {"asset": _asset, "policy": content_security_policy(), "WEEK": WEEK}

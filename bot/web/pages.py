@@ -1,15 +1,23 @@
 """The pages. A private repository's open only with the key from one of its links."""
 
-from flask import Blueprint, request
+from typing import NoReturn
+
+from flask import Blueprint, abort, request
 from werkzeug.exceptions import HTTPException
 
-from bot.pages.activity import load_activity
 from bot.pages.links import Links, opens
 from bot.pages.rendering import render
 from bot.store import repositories
 from bot.store.repositories import Repository
 from bot.web.service import service
-from bot.web.viewing import asked_dossier, overview_of, protect, visible_repository
+from bot.web.viewing import (
+    asked_activity,
+    asked_details,
+    asked_pull,
+    overview_of,
+    protect,
+    visible_repository,
+)
 
 routes = Blueprint("pages", __name__)
 routes.after_request(protect)
@@ -24,6 +32,7 @@ def index() -> str:
 
 
 @routes.get("/repos/<owner>/<name>")
+@routes.get("/repos/<owner>/<name>/")
 def repository_page(owner: str, name: str) -> str:
     repository, links = _opened(owner, name)
     overview = overview_of(repository)
@@ -31,16 +40,24 @@ def repository_page(owner: str, name: str) -> str:
 
 
 @routes.get("/repos/<owner>/<name>/test")
-def dossier_page(owner: str, name: str) -> str:
+@routes.get("/repos/<owner>/<name>/test/")
+def details_page(owner: str, name: str) -> str:
     repository, links = _opened(owner, name)
-    return render("tests.html", repository=repository, links=links, dossiers=[asked_dossier(repository)])
+    return render("tests.html", repository=repository, links=links, tests=[asked_details(repository)])
 
 
 @routes.get("/repos/<owner>/<name>/jobs")
+@routes.get("/repos/<owner>/<name>/jobs/")
 def jobs_page(owner: str, name: str) -> str:
     repository, links = _opened(owner, name)
-    work = load_activity(service().db, repository.id)
-    return render("jobs.html", repository=repository, links=links, work=work)
+    work = asked_activity(repository)
+    return render("jobs.html", repository=repository, links=links, work=work, pull=asked_pull())
+
+
+@routes.get("/repos/", defaults={"_": ""})
+@routes.get("/repos/<path:_>")
+def no_such_page(_: str) -> NoReturn:
+    abort(404, "There is no such page. A repository's pages start at `/repos/OWNER/REPO`.")
 
 
 @routes.errorhandler(HTTPException)

@@ -2,12 +2,11 @@
 
 from flask import Blueprint, request
 
-from bot.pages.activity import load_activity
-from bot.pages.api import Json, activity_json, dossier_json, overview_json
+from bot.pages.api import Json, activity_json, details_json, overview_json
 from bot.store import tokens
 from bot.store.repositories import Repository
 from bot.web.service import service
-from bot.web.viewing import asked_dossier, overview_of, protect, visible_repository
+from bot.web.viewing import asked_activity, asked_details, overview_of, protect, visible_repository
 
 routes = Blueprint("pages_api", __name__, url_prefix="/api/v1/repos/<owner>/<name>")
 routes.after_request(protect)
@@ -15,19 +14,19 @@ routes.after_request(protect)
 WAY_IN = "For a private one, send `Authorization: Bearer TOKEN` with its token from `numflake token create`."
 
 
-@routes.get("")
+@routes.get("", strict_slashes=False)
 def repository(owner: str, name: str) -> Json:
     return overview_json(overview_of(_opened(owner, name)))
 
 
-@routes.get("/test")
-def dossier(owner: str, name: str) -> Json:
-    return dossier_json(asked_dossier(_opened(owner, name)))
+@routes.get("/test", strict_slashes=False)
+def details(owner: str, name: str) -> Json:
+    return details_json(asked_details(_opened(owner, name)))
 
 
-@routes.get("/jobs")
+@routes.get("/jobs", strict_slashes=False)
 def jobs(owner: str, name: str) -> Json:
-    return activity_json(load_activity(service().db, _opened(owner, name).id))
+    return activity_json(asked_activity(_opened(owner, name)))
 
 
 def _opened(owner: str, name: str) -> Repository:

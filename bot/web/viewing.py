@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 from flask import Response, abort, current_app, request
 
-from bot.pages.dossier import Dossier, load_dossier
+from bot.pages.activity import Activity, load_activity
+from bot.pages.details import Details, load_details
 from bot.pages.overview import Overview, Overviews
 from bot.pages.record import full_name
 from bot.pages.rendering import content_security_policy
@@ -14,6 +15,7 @@ from bot.store.repositories import Repository
 from bot.web.service import service
 
 COMMIT = re.compile(r"[0-9a-f]{40}([0-9a-f]{24})?")
+ID = re.compile(r"[0-9]{1,18}")
 
 
 def visible_repository(
@@ -31,7 +33,7 @@ def overview_of(repository: Repository) -> Overview:
     return overviews.of(service().db, repository)
 
 
-def asked_dossier(repository: Repository) -> Dossier:
+def asked_details(repository: Repository) -> Details:
     db, commit = service().db, request.args.get("commit") or None
     if not (linked := request.args.get("name")):
         abort(400, "Name the test, as in `?name=tests.test_ops::test_sum`.")
@@ -41,7 +43,18 @@ def asked_dossier(repository: Repository) -> Dossier:
         abort(
             404, "Nothing is stored on this test: it has not failed lately, or its report names it otherwise."
         )
-    return load_dossier(db, repository.id, test, commit)
+    return load_details(db, repository.id, test, commit)
+
+
+def asked_pull() -> int | None:
+    if (pull := request.args.get("pull")) and not ID.fullmatch(pull):
+        abort(400, "Give `pull` as a pull request's number, or leave it out.")
+    return int(pull) if pull else None
+
+
+def asked_activity(repository: Repository) -> Activity:
+    watched = [int(one) for one in ID.findall(request.args.get("watch", ""))]
+    return load_activity(service().db, repository.id, asked_pull(), watched)
 
 
 def protect(response: Response) -> Response:

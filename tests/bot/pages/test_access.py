@@ -135,6 +135,8 @@ def test_jobs_show_no_other_repositorys_work_and_no_lease(bot):
         text = get(f"{bot.url}{prefix}/repos/acme/open/jobs").text
         assert "test_sum" in text and "gpu-1" in text
         assert not any(hidden in text for hidden in ("unreleased", "secret", *(job.lease for job in claimed)))
+        every_job = ".".join(str(job.id) for job in claimed)
+        assert "unreleased" not in get(f"{bot.url}{prefix}/repos/acme/open/jobs", watch=every_job).text
         elsewhere = get(f"{bot.url}{prefix}/repos/acme/open/test", name="tests.test_ops::test_unreleased")
         assert elsewhere.status_code == 404
 
@@ -146,6 +148,15 @@ def test_no_answer_lets_a_key_reach_another_site_or_a_cache(bot, path):
     assert "no-store" in headers["Cache-Control"]
     policy = headers["Content-Security-Policy"]
     assert "default-src 'none'" in policy and "frame-ancestors 'none'" in policy and "unsafe" not in policy
+
+
+def test_json_takes_a_trailing_slash_and_an_unknown_page_says_where_to_start(bot):
+    for page in ("/", f"/test/?name={TEST}", "/jobs/"):
+        assert get(f"{bot.url}/api/v1/repos/acme/open{page}").status_code == 200
+    for path in ("", "acme", "acme/open/tests"):
+        page = get(f"{bot.url}/repos/{path}")
+        assert page.status_code == 404 and "<h1>" in page.text and "OWNER/REPO" in page.text
+    assert get(f"{bot.url}/repos/acme/open/jobs?pull=x").status_code == 400
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,63 @@
-"""The pages in headless Chromium."""
+"""The pages in headless Chromium. The tests share one browser and one service, with a repository each."""
 
+import itertools
+import subprocess
+import threading
 from dataclasses import replace
 
 import pytest
+from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
+from analyzers.fixes.patches import unified_diff
 from analyzers.investigations import Experiment, Histogram
+from bot.pages import activity
 from bot.pages.files import investigations_page
 from bot.pages.links import Links, links_to
-from bot.store import repositories
+from bot.store import jobs, repositories
+from tests.standin import GitHub
 from tests.support.browser import NEEDS_BROWSER, chromium, emulate
 from tests.support.investigations import PATCH, full_investigation, full_outcome
 from tests.support.reports import TOLERANCE, RunnerCalls, red, reran
+from tests.support.service import SteppedBot
 from tests.support.system import wait_for
 
 pytestmark = NEEDS_BROWSER
 
 MARKUP = """"'></title></svg><img src=x onerror=alert(1)><i id=injected>{{7*7}}[a](/b)&amp;"""
+TEST = "tests.test_ops::test_sum"
+FILE = "tests/test_ops.py"
+REPLAY = "numflake rerun tests/test_ops.py::test_sum --seed 0 -n 1"
+_numbers = itertools.count()
+
+
+@pytest.fixture(scope="module")
+def github(tmp_path_factory):
+    with GitHub(tmp_path_factory.mktemp("github")) as standin:
+        yield standin
+
+
+@pytest.fixture(scope="module")
+def service(github, tmp_path_factory):
+    with SteppedBot(github, tmp_path_factory.mktemp("service")) as stepped:
+        yield stepped
+
+
+@pytest.fixture
+def bot(service):
+    yield service
+    # Or the next test's runner would claim them.
+    service.db.execute(f"DELETE FROM jobs WHERE {jobs.UNFINISHED}")
+
+
+@pytest.fixture
+def repo(github):
+    return github.create_repository(f"acme/kernels-{next(_numbers)}")
+
+
+@pytest.fixture
+def pages(bot, repo):
+    return Links(bot.url, repo.full_name)
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +88,40 @@ def shown(browser):
 
 def find(browser, selector):
     return browser.find_elements(By.CSS_SELECTOR, selector)
+
+
+def see(browser, words):
+    wait_for(lambda: words in shown(browser), f"the page to say {words!r}")
+
+
+def leave_after_errors(browser):
+    browser.get("about:blank")
+    assert all(entry["source"] == "network" for entry in browser.get_log("browser"))
+
+
+def pasted(browser):
+    """What a paste gives, read from the event since a text box would drop carriage returns."""
+    browser.execute_script(
+        """window.pasted = null;
+           document.onpaste = (event) => { window.pasted = event.clipboardData.getData("text/plain") }"""
+    )
+    press(browser, "v")
+    return wait_for(lambda: browser.execute_script("return window.pasted"), "the paste")
+
+
+def press(browser, key):
+    ActionChains(browser).key_down(Keys.CONTROL).send_keys(key).key_up(Keys.CONTROL).perform()
+
+
+def with_patch(before, after):
+    return replace(full_investigation().fix, patch=unified_diff({FILE: before}, {FILE: after}))
+
+
+def applied(patch, before, folder):
+    (folder / FILE).parent.mkdir(exist_ok=True)
+    (folder / FILE).write_bytes(before.encode())
+    subprocess.run(["git", "apply"], input=patch.encode(), cwd=folder, check=True)
+    return (folder / FILE).read_bytes().decode()
 
 
 def open_file(browser, folder, *investigations):
@@ -96,8 +171,8 @@ def test_progress_moves_without_a_reload(bot, repo, pr, runner, browser):
 
     bot.deliver(repo.uninstall())
     wait_for(lambda: "Not updating" in shown(browser), "the page to admit that it is stale")
-    browser.get("about:blank")
-    assert all("404" in entry["message"] for entry in browser.get_log("browser"))
+    assert "expired" in shown(browser)
+    leave_after_errors(browser)
 
 
 def test_bars_are_to_scale_and_the_bound_parts_passes_from_failures(browser, tmp_path):
@@ -138,3 +213,132 @@ def test_the_colours_follow_the_readers_scheme(browser, tmp_path):
     emulate(browser, scheme="dark")
     background, text = browser.execute_script(brightness)
     assert text > 200 > 60 > background
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_a_patch_selected_with_the_mouse_applies(browser, tmp_path, ending):
+    before, after = (f"def f():\n\n\tcheck({tol})  # µ <b> \n\n".replace("\n", ending) for tol in "01")
+    open_file(browser, tmp_path, full_investigation(fix=with_patch(before, after)))
+    first, *_, last = find(browser, ".patch pre span")
+    browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", first)
+    ActionChains(browser).click_and_hold(first).move_to_element(last).release().perform()
+    if ending == "\n":
+        # What a middle click pastes, which no script can mend.
+        assert applied(browser.execute_script("return getSelection().toString()"), before, tmp_path) == after
+    press(browser, "c")
+    assert applied(pasted(browser), before, tmp_path) == after
+
+
+def test_the_copy_buttons_work_in_a_saved_page(browser, tmp_path):
+    open_file(browser, tmp_path, full_investigation())
+    for button, text in zip(find(browser, ".copy"), (PATCH, REPLAY), strict=True):
+        button.click()
+        assert button.text == "Copied" and pasted(browser) == text
+
+
+def test_a_served_page_copies_without_the_clipboard_api_and_names_the_folder(
+    bot, repo, runner, pages, browser
+):
+    repo.configure('directory = "python/lib"')
+    bot.deliver(red(pr := repo.open_pull()))
+    runner.answer(reran(100, 10_000), reran(90, 10_000), full_outcome())
+    browser.get(pages.test(TEST))
+    # Loopback counts as secure. Any other address on plain http has none.
+    browser.execute_script("delete Navigator.prototype.clipboard")
+    find(browser, ".patch .copy")[0].click()
+    assert pasted(browser) == PATCH
+    patch, command = (bar.text for bar in find(browser, ".toolbar"))
+    assert "in the repository's python/lib folder, and run git apply" in patch
+    assert f"in the repository's python/lib folder, with {pr.head[:7]} checked out" in command
+
+
+def test_a_saved_page_names_the_folder_that_numflake_ran_in(browser, tmp_path, monkeypatch):
+    (folder := tmp_path / "my_lib").mkdir()
+    monkeypatch.chdir(folder)
+    open_file(browser, tmp_path, full_investigation())
+    assert f"Run this in the folder {folder}." in shown(browser)
+    (tmp_path / ".git").mkdir()
+    open_file(browser, tmp_path, full_investigation())
+    assert "Run this in the repository's my_lib folder." in shown(browser)
+
+
+def test_a_watched_job_stays_on_the_page_and_the_last_to_end_comes_first(
+    bot, pr, runner, pages, browser, monkeypatch
+):
+    def finished():
+        return browser.execute_script(
+            "return [...document.querySelectorAll('#finished .name')].map((name) => name.innerText)"
+        )
+
+    monkeypatch.setattr(activity, "FINISHED_SHOWN", 1)
+    bot.deliver(red(pr, dict.fromkeys(("test_a", "test_b", "test_c"), TOLERANCE)))
+    claimed = {job.work.case.name: job for job in iter(runner.claim, None)}
+    runner.finish(claimed["test_c"], reran(0, 100))
+    browser.get(pages.jobs())
+    for name in ("test_b", "test_a"):
+        runner.finish(claimed[name], reran(0, 100))
+    wait_for(lambda: finished() == ["test_a", "test_b"], "both watched jobs among the finished")
+    browser.get(pages.jobs())
+    assert finished() == ["test_a"]
+
+
+def test_a_pull_requests_jobs_can_be_seen_alone(bot, repo, pr, pages, browser):
+    bot.deliver(red(pr), red(repo.open_pull(), {"test_other": TOLERANCE}))
+    browser.get(pages.jobs(pr.number))
+    assert "test_sum" in shown(browser) and "test_other" not in shown(browser)
+    browser.find_element(By.PARTIAL_LINK_TEXT, "See all").click()
+    see(browser, "test_other")
+
+
+def test_the_jobs_page_says_when_the_service_hangs_and_goes_on_when_it_is_back(
+    bot, pr, pages, browser, monkeypatch
+):
+    back, application = threading.Event(), bot._server.app
+    bot.deliver(red(pr))
+    emulate(browser, width=360, height=300)
+    browser.get(pages.jobs())
+    browser.execute_script("scrollTo(0, 200)")
+    monkeypatch.setattr(bot._server, "app", lambda *request: back.wait(120) and application(*request))
+    try:
+        see(browser, "The service does not answer")
+        assert (
+            browser.execute_script("return document.getElementById('stale').getBoundingClientRect().top") == 0
+        )
+    finally:
+        back.set()
+    wait_for(lambda: "Not updating" not in shown(browser), "the notice to go")
+    leave_after_errors(browser)
+
+
+def test_a_trailing_slash_gives_the_same_page_with_links_that_work(bot, pr, pages, browser):
+    bot.deliver(red(pr))
+    for address in (pages.repository(), pages.jobs(), pages.test(TEST)):
+        path, mark, query = address.partition("?")
+        browser.get(f"{path}/{mark}{query}")
+        assert "test_sum" in shown(browser)
+        assert find(browser, "nav a")[-1].get_property("href") == pages.jobs()
+
+
+BROKEN_NUMBERS = r"""
+const broken = [], walker = document.createTreeWalker(document.querySelector("main"), NodeFilter.SHOW_TEXT);
+for (let node; (node = walker.nextNode()); ) {
+  if (node.parentElement.closest("pre, .test")) continue;
+  for (const found of node.data.matchAll(/\d(?:[-–\d,.e%]| of \d)*[\d%]/g)) {
+    const range = new Range();
+    range.setStart(node, found.index);
+    range.setEnd(node, found.index + found[0].length);
+    if (new Set([...range.getClientRects()].map((box) => box.top)).size > 1) broken.push(found[0]);
+  }
+}
+return broken"""
+
+
+def test_no_number_breaks_across_lines_on_a_phone(bot, pr, runner, pages, browser):
+    bot.deliver(red(pr))
+    wordy = " ".join(f"{'a' * length} 1.2e-07 in 1,873 of 100,000 (1.8–2.0%)" for length in range(1, 15))
+    runner.answer(reran(187, 10_000), reran(190, 10_000), full_outcome(explanation=wordy, headline=wordy))
+    for address in (pages.repository(), pages.test(TEST), pages.jobs()):
+        browser.get(address)
+        for width in (320, 390):
+            emulate(browser, width=width)
+            assert browser.execute_script(BROKEN_NUMBERS) == []

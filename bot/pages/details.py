@@ -13,6 +13,7 @@ from bot.findings.latest import best_finding
 from bot.findings.onset import with_onset
 from bot.findings.pull import finding_from
 from bot.findings.quarantined import Quarantined, load_quarantine
+from bot.pages.folders import in_repository
 from bot.pages.record import Record, last_gpu_fault, load_record
 from bot.pages.standing import Standing, standing_of
 from bot.store import jobs, repositories, runs, sightings
@@ -22,7 +23,7 @@ JOBS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class Dossier:
+class Details:
     evidence: Evidence
     # The cells of the comment's table.
     rate: str
@@ -35,6 +36,7 @@ class Dossier:
     record: Record | None = None
     jobs: list[StoredJob] = field(default_factory=list)
     quarantine: list[Quarantined] = field(default_factory=list)
+    folder: str = ""
 
     @property
     def standing(self) -> Standing:
@@ -51,25 +53,26 @@ def cells(finding: Finding) -> tuple[str, str, str]:
     )
 
 
-def of_investigation(found: Investigation) -> Dossier:
+def of_investigation(found: Investigation) -> Details:
     rate = rates_in_words(found.rerun, found.unpinned_rerun)
-    return Dossier(Evidence(found.test, "", investigation=found), rate, found.headline, fix_in_words(found))
+    return Details(Evidence(found.test, "", investigation=found), rate, found.headline, fix_in_words(found))
 
 
-def load_dossier(db: Database, repository_id: int, test: str, commit: str | None = None) -> Dossier:
+def load_details(db: Database, repository_id: int, test: str, commit: str | None = None) -> Details:
     """The evidence from one commit, or with none, the best from anywhere."""
     of_test = "repository_id = ? AND test = ?"
     if finding := _finding(db, repository_id, test, commit):
         evidence = rows.evidence(with_onset(db, finding), test, None)
-        dossier = Dossier(evidence, *cells(finding), finding, finding.run.sha, finding.run.pull)
+        details = Details(evidence, *cells(finding), finding, finding.run.sha, finding.run.pull)
     else:
         asked = f"{of_test} AND sha = coalesce(?, sha) AND side = 'head' AND NOT {jobs.UNFINISHED}"
-        dossier = _of_commands(test, jobs.newest(db, JOBS_SHOWN, asked, repository_id, test, commit))
+        details = _of_commands(test, jobs.newest(db, JOBS_SHOWN, asked, repository_id, test, commit))
     repository = repositories.by_id(db, repository_id)
     return replace(
-        dossier,
+        details,
         quarantine=load_quarantine(db, repository, time.time(), test) if repository else [],
-        commit=dossier.commit or commit,
+        commit=details.commit or commit,
+        folder=in_repository(repository.settings.recipe.directory if repository else "."),
         record=load_record(db, repository_id, test, time.time()),
         jobs=jobs.newest(db, JOBS_SHOWN, of_test, repository_id, test),
     )
@@ -85,17 +88,17 @@ def _finding(db: Database, repository_id: int, test: str, commit: str | None) ->
     return None
 
 
-def _of_commands(test: str, newest_first: list[StoredJob]) -> Dossier:
+def _of_commands(test: str, newest_first: list[StoredJob]) -> Details:
     """For a test that a slash command ran, where CI had no failure to explain."""
     ran = [(job, rerun) for job in newest_first if (rerun := job.so_far.counted)]
     if not ran:
-        return Dossier(Evidence(test, ""), "not rerun", "not investigated", "none")
+        return Details(Evidence(test, ""), "not rerun", "not investigated", "none")
     job, rerun = next(((job, rerun) for job, rerun in ran if job.so_far.conclusion), ran[0])
     if found := job.so_far.conclusion:
-        dossier = of_investigation(found)
-        evidence = replace(dossier.evidence, name=test, outcome=job.outcome)
-        return replace(dossier, evidence=evidence, commit=job.sha, pull=job.pull)
+        details = of_investigation(found)
+        evidence = replace(details.evidence, name=test, outcome=job.outcome)
+        return replace(details, evidence=evidence, commit=job.sha, pull=job.pull)
     stale = stale_code_warning(job.so_far)
     evidence = Evidence(test, "", [stale] if stale else [], rerun=rerun, outcome=job.outcome)
     rate = rate_in_words(rerun) + (", on other code" if stale else "")
-    return Dossier(evidence, rate, "not investigated", "none", commit=job.sha, pull=job.pull)
+    return Details(evidence, rate, "not investigated", "none", commit=job.sha, pull=job.pull)
