@@ -12,6 +12,7 @@ from bot.github.pacing import Pacer
 from bot.github.payloads import RepositoryPayload
 from bot.github.refusals import is_refusal as is_refusal
 from bot.github.refusals import rate_limit_wait as rate_limit_wait
+from bot.github.requester import API_VERSION as API_VERSION
 from bot.github.requester import AppRequester, InstallationRequester, InstallationToken
 from bot.settings import Settings
 
