@@ -7,6 +7,7 @@ from analyzers import rates
 from analyzers.auditing.series import Key, Series
 from analyzers.auditing.survey import Survey
 from analyzers.audits import RISKY_RATE, AuditedCheck, AuditedTest, Status
+from analyzers.causes.margins import with_non_finite
 from analyzers.investigations import Histogram
 from analyzers.reruns import replay_command
 from analyzers.tails import FEWEST_MARGINS
@@ -41,7 +42,7 @@ def judge(survey: Survey) -> AuditedTest:
         reason=shorten(printable(reason), _MAX_REASON),
         pinned=survey.is_pinned or not survey.unpin,
         checks=tuple(_checked(survey, key) for key in keys[:_KEPT_CHECKS]),
-        margins=_histogram(survey.series[keys[0]]) if keys else None,
+        margins=_histogram(survey.series[keys[0]], survey.non_finite) if keys else None,
     )
     if result is None or status is Status.UNMEASURED:
         return found
@@ -165,12 +166,13 @@ def _checked(survey: Survey, key: Key) -> AuditedCheck:
     )
 
 
-def _histogram(series: Series) -> Histogram | None:
+def _histogram(series: Series, non_finite: set[int]) -> Histogram | None:
     if series.used is None:
         return None
     counts = [0] * len(_LABELS)
-    for margin in series.margins.tolist():
-        counts[bisect.bisect_left(_EDGES, margin)] += 1
-    first = min(next(index for index, count in enumerate(counts) if count), len(_EDGES) - 1)
-    title = f"Error over bound at {series.place}, in {plural(len(series), 'trial')}"
-    return Histogram(title, _LABELS[first:], tuple(counts[first:]), len(_EDGES) - first)
+    for seed, margin in zip(series.seeds, series.margins.tolist(), strict=True):
+        counts[bisect.bisect_left(_EDGES, margin)] += seed not in non_finite
+    first = min([index for index, count in enumerate(counts) if count] + [len(_EDGES) - 1])
+    title = f"Error over bound at {series.place}, in {plural(sum(counts) + len(non_finite), 'trial')}"
+    finite = Histogram(title, _LABELS[first:], tuple(counts[first:]), len(_EDGES) - first)
+    return with_non_finite(finite, len(non_finite))

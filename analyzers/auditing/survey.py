@@ -20,6 +20,8 @@ class Survey:
     result: RerunResult | None = None
     series: dict[Key, Series] = field(default_factory=dict)
     measured: int = 0
+    # The seeds of the measured trials that failed on a NaN or an infinity.
+    non_finite: set[int] = field(default_factory=set)
     # The failures of trials that were only counted.
     plain_failures: int = 0
     # The functions that it runs, by file.
@@ -45,11 +47,13 @@ class Survey:
 
     def add(self, seen: Observation) -> None:
         self.measured += 1
+        if seen.non_finite:
+            self.non_finite.add(seen.seed)
         add_to(self.series, seen)
 
     def start_over(self) -> None:
         self.result, self.series, self.measured, self.missed, self.replays = None, {}, 0, {}, None
-        self.plain_failures = 0
+        self.plain_failures, self.non_finite = 0, set()
 
     @property
     def trials(self) -> int:

@@ -4,6 +4,7 @@ import bisect
 import itertools
 import statistics
 from collections.abc import Sequence
+from dataclasses import replace
 
 from analyzers.causes.evidence import Moments, Spread
 from analyzers.causes.observations import Check
@@ -16,6 +17,7 @@ _MARGIN_LABELS = (
 _FIRST_FAILING = _MARGIN_LABELS.index("1–3")
 _ULP_EDGES = (0.0, 1.0, 2.0, 4.0, 16.0, 256.0, 4096.0)
 _ULP_LABELS = ("0", "1", "2", "3–4", "5–16", "17–256", "257–4,096", "over 4,096")
+NON_FINITE_LABEL = "NaN or inf"
 _CLOSEST = 300
 _HUGE = 1e300
 
@@ -92,8 +94,10 @@ def margin_histogram(checks: Sequence[Check]) -> Histogram | None:
         counts[max(index, _FIRST_FAILING) if check.failed else min(index, _FIRST_FAILING - 1)] += 1
     used = [index for index, count in enumerate(counts) if count]
     first, last = min(used[0], _FIRST_FAILING - 1), max(used[-1], _FIRST_FAILING) + 1
-    title = f"Error over bound, in {sum(counts):,} trials"
-    return Histogram(title, _MARGIN_LABELS[first:last], tuple(counts[first:last]), _FIRST_FAILING - first)
+    non_finite = sum(check.form == "non_finite" for check in checks)
+    title = f"Error over bound, in {sum(counts) + non_finite:,} trials"
+    finite = Histogram(title, _MARGIN_LABELS[first:last], tuple(counts[first:last]), _FIRST_FAILING - first)
+    return with_non_finite(finite, non_finite)
 
 
 def ulp_histogram(checks: Sequence[Check]) -> Histogram | None:
@@ -106,5 +110,16 @@ def ulp_histogram(checks: Sequence[Check]) -> Histogram | None:
         counts[bisect.bisect_left(_ULP_EDGES, round(check.ulps or 0.0))] += 1
     used = [index for index, count in enumerate(counts) if count]
     first, last = used[0], used[-1] + 1
-    title = f"{floats[0].dtype} ULP between the two sides at the worst element, in {len(floats):,} trials"
-    return Histogram(title, _ULP_LABELS[first:last], tuple(counts[first:last]))
+    non_finite = sum(check.form == "non_finite" for check in checks)
+    trials = len(floats) + non_finite
+    title = f"{floats[0].dtype} ULP between the two sides at the worst element, in {trials:,} trials"
+    return with_non_finite(Histogram(title, _ULP_LABELS[first:last], tuple(counts[first:last])), non_finite)
+
+
+def with_non_finite(histogram: Histogram, trials: int) -> Histogram:
+    """Trials that failed on a NaN or an infinity have no size, so they get a last bin of their own."""
+    if not trials:
+        return histogram
+    return replace(
+        histogram, labels=(*histogram.labels, NON_FINITE_LABEL), counts=(*histogram.counts, trials)
+    )

@@ -187,6 +187,11 @@ class Observation:
     def culprits(self) -> list[Check]:
         return [check for check in self.checks if check.failed and check.site]
 
+    @property
+    def non_finite(self) -> bool:
+        """It failed on a NaN or an infinity."""
+        return self.kind is Kind.NON_FINITE or any(check.form == "non_finite" for check in self.culprits)
+
     def like(self, check: Check) -> Check | None:
         """Its own comparison at the same place, in the same dtype."""
         return next((one for one in self.checks if (one.site, one.dtype) == (check.site, check.dtype)), None)

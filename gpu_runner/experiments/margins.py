@@ -57,7 +57,7 @@ class Margins:
         return failing + passing
 
     def main_checks(self) -> list[Check]:
-        """Those of the check that fails most often, or that came closest to its bound."""
+        """Those of the check that fails most often, or that came closest to its bound; and any NaNs."""
         checks = [check for seen in self.sample for check in seen.checks if check.is_measured]
         failing = [
             c for failures in self._failures.values() for _, c in failures.values() if c and c.is_measured
@@ -67,7 +67,11 @@ class Margins:
         main = main or max(
             (check for check in checks if check.margin), key=lambda c: c.margin or 0, default=None
         )
-        return self.sampled(main) if main and (failing or not self._failures) else []
+        non_finite = {seen.seed for seen in self.sample if seen.non_finite}
+        if not (main and (failing or non_finite or not self._failures)):
+            return []
+        finite = [check for seed, check in self.with_seeds(main) if seed not in non_finite]
+        return finite + [Check(main.api, main.site, True, "non_finite")] * len(non_finite)
 
     def record(self) -> None:
         lab, studied, replay = self.lab, self.studied, self.evidence.replay

@@ -124,3 +124,11 @@ def test_the_suites_figure_counts_what_ci_runs():
 
     assert audit.red_share == pytest.approx(0.2497, abs=1e-3)
     assert [one.test for one in audit.main_causes] == ["t7", "t6", "t5", "t4", "t3"]
+
+
+def test_the_chart_has_a_bar_for_trials_that_gave_nan():
+    survey = surveyed(lambda rng: [close(noise(rng, 1e-9), atol=1e-6)], trials=200)
+    nan = Check("assert_allclose", close(0, atol=1).site, True, "non_finite")
+    survey.add(Observation(200, True, checks=(nan,)))
+    chart = judge(survey).margins
+    assert (chart.labels[-1], chart.counts[-1], sum(chart.counts)) == ("NaN or inf", 1, 201)

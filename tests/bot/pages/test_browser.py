@@ -15,12 +15,14 @@ from bot.pages import activity
 from bot.pages.files import investigations_page
 from bot.pages.links import Links, links_to
 from bot.store import jobs, repositories
+from gpu_runner.investigation.investigate import investigate
 from tests.standin import GitHub
 from tests.support.browser import NEEDS_BROWSER, chromium, emulate
 from tests.support.investigations import PATCH, full_investigation, full_outcome
 from tests.support.reports import TOLERANCE, RunnerCalls, red, reran
 from tests.support.service import SteppedBot
 from tests.support.system import wait_for
+from tests.support.trials import Project
 
 pytestmark = NEEDS_BROWSER
 
@@ -184,6 +186,22 @@ def test_bars_are_to_scale_and_the_bound_parts_passes_from_failures(browser, tmp
     )
     assert passes[-1].rect["y"] < bound.rect["y"] < failure.rect["y"]
     assert not find(ulps, ".bound")
+
+
+def test_the_charts_show_the_trials_that_gave_nan(browser, tmp_path):
+    source = """
+        import numpy as np
+        def test_it():
+            x = np.random.rand(2).astype("float32") - 0.1
+            np.testing.assert_allclose(np.sqrt(x) ** 2, abs(x), rtol=1e-5)
+    """
+    found = investigate(Project(tmp_path, source).subject("test_it"), budget=3000)
+    open_file(browser, tmp_path, found)
+    margins, ulps = find(browser, ".histogram")
+    assert "NaN or inf" in margins.text and "NaN or inf" in ulps.text
+    share = found.margins.counts[-1] / sum(found.margins.counts)
+    assert share == pytest.approx(1 - 0.9**2, abs=0.07)
+    assert find(margins, ".failed")[-1].rect["width"] > 10
 
 
 def test_an_experiments_dot_and_band_lie_at_its_rate_and_interval(browser, tmp_path):
