@@ -14,13 +14,14 @@ def make_scratch() -> Path:
     return Path(tempfile.mkdtemp(prefix="numflake-")).resolve()
 
 
-def read_plain_file(path: Path, limit: int) -> bytes | None:
-    """Its first bytes. None where it is missing, or tested code has put a link or a pipe there."""
+def read_plain_file(path: Path, limit: int, start: int = 0) -> bytes | None:
+    """Some of its bytes. None where it is missing, or tested code has put a link or a pipe there."""
     with (
         contextlib.suppress(OSError),
         open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file,
     ):
         if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            file.seek(start)
             return file.read(limit)
     return None
 

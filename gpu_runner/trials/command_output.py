@@ -10,6 +10,8 @@ _RAN_NONE = re.compile(
     r"|Tests run: 0,|No tests to run|No tests were executed"  # Maven
     r"|No tests matching pattern|Tests are skipped|BUILD FAILURE"
     r"|Total number of tests run: 0\b"  # ScalaTest
+    r"|^OK \(0 tests\)|\[ +0 tests found"  # JUnit's console runners
+    r"|no test cases matching filter"  # Boost.Test
     r"|No tests found for given includes"  # Gradle
     r"|^No tests ran|^No test cases matched"  # Catch2
     r"|test cases: +0 \|"  # doctest
@@ -24,8 +26,11 @@ _RAN_SOME = re.compile(
     r"|^running [1-9]|^ok\s+\S+\s+[\d.]+s$",
     re.MULTILINE,
 )
-# unittest and nose report a name that they cannot find as one failed test.
-_STAND_IN_FOR_MISSING = re.compile(r"unittest\.loader\._FailedTest|ValueError: No such test ")
+# unittest, nose and JUnit 4 report a name that they cannot find as one failed test, and so does the JVM.
+_STAND_IN_FOR_MISSING = re.compile(
+    r"unittest\.loader\._FailedTest|ValueError: No such test "
+    r"|^1\) initializationError\(|Could not find or load main class |No such file or class on classpath"
+)
 _SKIPPED_ALL = re.compile(
     r"\[  PASSED  \] 0 tests\.\s+\[  SKIPPED \]"
     r"|^Ran (\d+) tests? in \S+\s+OK \((?:skipped|SKIP)=\1\)"

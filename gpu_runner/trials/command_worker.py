@@ -1,10 +1,12 @@
-"""Runs any command once a trial, and judges it by its JUnit report, its output and its exit status."""
+"""Runs any command, and judges it by its seed loop, its JUnit report, its output and its exit status."""
 
+import math
 import os
 import re
 import shlex
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from analyzers.errors import InputError
@@ -12,6 +14,7 @@ from analyzers.reports.read import triage_blobs
 from analyzers.triage import Triage
 from analyzers.words import printable
 from gpu_runner.trees import make_scratch, read_plain_file, remove_tree
+from gpu_runner.trials import records
 from gpu_runner.trials.command_output import ran_no_test, skipped_all
 from gpu_runner.trials.failures import failed_trial
 from gpu_runner.trials.findings import Findings
@@ -22,6 +25,7 @@ from gpu_runner.trials.process import (
     describe_hang,
     fatal_signal,
 )
+from gpu_runner.trials.seed_loop import OutOfStep, SeedLoop
 from gpu_runner.trials.subject import Launch
 from gpu_runner.trials.trial import Trial
 
@@ -31,6 +35,8 @@ SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
 CANNOT_START = (126, 127)
 SKIPPED = 77
 MAX_REPORTS = 20
+# The most seeds that one process is offered.
+BATCH = 20_000
 MAX_REPORT_BYTES = 16 << 20
 
 
@@ -49,15 +55,21 @@ def split_command(command: str) -> list[str]:
 
 
 class CommandWorker:
-    """Lives for one trial."""
+    """One process. It runs the first of the seeds that it is offered, unless it has a seed loop."""
 
-    def __init__(self, ledger: Ledger, findings: Findings, env: Mapping[str, str]) -> None:
+    def __init__(
+        self, ledger: Ledger, findings: Findings, env: Mapping[str, str], jobs: int, probes: Collection[str]
+    ) -> None:
         self.ledger = ledger
         self.findings = findings
         self.subject = subject = findings.subject
-        self.index = ledger.take(1)
-        self.seed = ledger.seeds[self.index.start]
+        is_single = findings.loops is False or subject.isolate
+        # Those that have no verdict yet.
+        self.indices = ledger.take(1 if is_single else min(BATCH, math.ceil(len(ledger.seeds) / jobs)))
         self.scratch = make_scratch()
+        self.loop = SeedLoop(self.scratch, ledger.seeds[self.indices.start : self.indices.stop])
+        self.records = records.Records(self.scratch) if records.PROBE in probes else None
+        self.has_failed = False
         # A name may hold dots after its first space or bracket, as ScalaTest's and parametrised ones do.
         owner = re.split(r"[\s(\[]", subject.test)[0].rpartition(".")[0]
         values = {
@@ -74,6 +86,7 @@ class CommandWorker:
         ]
         seeds = dict.fromkeys(subject.seed_env, str(self.seed))
         env = {"GTEST_OUTPUT": f"xml:{self.scratch}{os.sep}", **subject.env, **env, **seeds}
+        env |= self.loop.variables | ({records.VARIABLE: str(self.records.path)} if self.records else {})
         try:
             self.process = Process(
                 subject.launcher, Launch(tuple(argv), subject.cwd, env, (), (self.scratch,))
@@ -83,6 +96,10 @@ class CommandWorker:
             raise
         self.deadline = time.monotonic() + subject.timeout
         self.alive = True
+
+    @property
+    def seed(self) -> int:
+        return self.ledger.seeds[self.indices.start]
 
     @property
     def descriptors(self) -> list[int]:
@@ -95,22 +112,58 @@ class CommandWorker:
     def step(self) -> None:
         status = self.process.status()
         self.process.drain()
-        if status is not None:
-            trial = self._judge(status, self.process.output)
-        elif time.monotonic() > self.deadline:
-            trial = failed_trial(self.seed, describe_hang(self.subject.timeout), output=self.process.output)
-        else:
-            return
+        try:
+            self._read_loop()
+            if status is None and time.monotonic() <= self.deadline:
+                return
+            self._end(status)
+        except OutOfStep as error:
+            self.findings.error = (
+                f"The command's seed loop {error}; it must write `passed SEED` or `failed SEED` for each"
+                " seed, in their order."
+            )
         self.alive = False
-        if trial:
-            self.ledger.finish(self.index, trial)
+        self.ledger.give_back(self.indices)
 
     def dismiss(self) -> None:
-        self.alive = False
+        # A loop's last verdict comes before its exit status, which may contradict it.
+        self.alive &= not self.indices
 
     def close(self) -> None:
         self.process.close()
         remove_tree(self.scratch)
+
+    def _read_loop(self) -> None:
+        for result in self.loop.results():
+            self.findings.loops = True
+            self.deadline = time.monotonic() + self.subject.timeout
+            self.has_failed |= result.outcome == "failed"
+            if result.outcome == "failed":
+                trial = failed_trial(self.seed, "Test failed", output=result.text)
+            else:
+                trial = Trial(self.seed, result.outcome, text=result.text.strip())
+            self._finish(trial, result.end)
+
+    def _end(self, status: int | None) -> None:
+        """A loop that stops early has failed on the seed that was next, unless it exits with 0."""
+        output = self.process.output
+        self.findings.loops = bool(self.findings.loops)
+        if not self.indices:
+            if status and not (self.has_failed or fatal_signal(status)):
+                raise OutOfStep(f"reported no failure, though the command exited with {status}")
+        elif status is None:
+            self._finish(failed_trial(self.seed, describe_hang(self.subject.timeout), output=output))
+        elif self.has_failed and not fatal_signal(status):
+            # It may have stopped at a failure that it did report. The next seed comes first in a new process.
+            return
+        elif (status or not self.loop.reported) and (trial := self._judge(status, output)):
+            self._finish(trial)
+
+    def _finish(self, trial: Trial, results_length: float = math.inf) -> None:
+        if self.records:
+            trial = replace(trial, probes={records.PROBE: self.records.take(results_length)})
+        done, self.indices = self.indices[:1], self.indices[1:]
+        self.ledger.finish(done, trial)
 
     def _judge(self, status: int, output: str) -> Trial | None:
         report = _read_reports(self.scratch)

@@ -28,6 +28,8 @@ class Findings:
     overlaid: set[str] = field(default_factory=set)
     # Whether a server has declined the run.
     declined: bool = False
+    # Whether a command takes many seeds in one process; None until one has ended.
+    loops: bool | None = None
     retried_by: str | None = None
     leaks: tuple[str, ...] = ()
     child_failures: int = 0
@@ -137,7 +139,7 @@ class Findings:
     def _about_inputs(self, result: RerunResult) -> Iterable[str]:
         subject = self.subject
         if subject.command:
-            if "{seed}" not in subject.command and not subject.seed_env:
+            if "{seed}" not in subject.command and not subject.seed_env and not self.loops:
                 yield "The command gets no seed, so a failure may not replay; use {seed} or --seed-env."
             return
         if not self._watched:

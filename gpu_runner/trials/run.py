@@ -86,7 +86,7 @@ def rerun(
             return PytestWorker(ledger, findings, plan, on_probe_report, env, server, first_position)
         from gpu_runner.trials.command_worker import CommandWorker
 
-        return CommandWorker(ledger, findings, env)
+        return CommandWorker(ledger, findings, env, jobs, plan["probes"])
 
     def should_stop() -> bool:
         spent = budget is not None and time.monotonic() - began >= budget
