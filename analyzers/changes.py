@@ -80,7 +80,11 @@ def tally(result: RerunResult, fault: Diagnosis | None, other_faults: Sequence[F
     """With no fault to look for, every failure counts."""
     if fault is None:
         return Tally(result.failures, result.trials)
-    failures = sum(group.count for group in groups_like(result, fault, other_faults))
+    return tally_of(result, groups_like(result, fault, other_faults))
+
+
+def tally_of(result: RerunResult, groups: Sequence[FailureGroup]) -> Tally:
+    failures = sum(group.count for group in groups)
     return Tally(failures, result.trials, result.failures - failures)
 
 

@@ -23,6 +23,8 @@ class FailureGroup:
     # The lowest seeds of the group.
     seeds: tuple[int, ...]
     text: str
+    # The largest error of its failures, in each measure that their texts state.
+    largest: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -136,9 +138,17 @@ def merge_groups(groups: Iterable[FailureGroup]) -> tuple[FailureGroup, ...]:
     for group in groups:
         if earlier := merged.get(group.diagnosis.signature):
             seeds = tuple(sorted(earlier.seeds + group.seeds)[:KEPT_GROUP_SEEDS])
-            group = replace(earlier, count=earlier.count + group.count, seeds=seeds)
+            largest = largest_of((earlier.largest, group.largest))
+            group = replace(earlier, count=earlier.count + group.count, seeds=seeds, largest=largest)
         merged[group.diagnosis.signature] = group
     return tuple(sorted(merged.values(), key=lambda group: -group.count))
+
+
+def largest_of(samples: Iterable[dict[str, float]]) -> dict[str, float]:
+    largest: dict[str, float] = {}
+    for sample in samples:
+        largest |= {measure: max(size, largest.get(measure, size)) for measure, size in sample.items()}
+    return largest
 
 
 def replay_command(result: RerunResult, seed: int) -> str:

@@ -143,7 +143,8 @@ def render_confirmation(job: StoredJob, known: Background) -> Markdown:
             [lead, join([name, "could not be rerun, so it is not known whether the fix held.", reason])],
             "\n\n",
         )
-    verdict = bold("The fix did not hold.") if rerun.failures else ""
-    result = join([verdict, meaning(outcome, rerun, known), "Now", name, f"fails {rate_in_words(rerun)}."])
+    verdict = bold("The fix did not hold.") if rerun.failures or known.relapse else ""
+    counted = join(["At the merge,", name, f"failed {rate_in_words(rerun)}."])
+    result = join([verdict, meaning(outcome, rerun, known), counted])
     replay = rerun.failing_seeds and block(replay_command(rerun, rerun.failing_seeds[0]), "sh")
     return join([lead, result, replay], "\n\n")

@@ -139,6 +139,9 @@ def meaning(outcome: Outcome, rerun: RerunResult, known: Background) -> str:
         return f"Still fails{others}. {was}"
     if known.has_failed_here:
         return f"No failure in these trials, but it has failed on this commit, so it is not fixed. {was}"
+    if known.relapse:
+        again = f"it failed again in CI on `{known.relapse.sha[:7]}`"
+        return f"No failure in these trials, but {again}, so it is not fixed. {was}"
     if {device.name for device in before.outcome.devices} != {device.name for device in outcome.devices}:
         return f"No failure, but on other hardware, which does not show a fix. {was}"
     if rerun.trials < (needed := trials_to_show_fix(before.tally.failures, before.tally.trials)):

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 from analyzers.environments import Onset, differences
 from analyzers.failures.hints import hint_for
+from analyzers.failures.labels import format_number
 from analyzers.investigations import Cause
+from analyzers.quarantine.sizes import MEASURES
 from analyzers.reruns import RerunResult
 from analyzers.words import plural
 from bot.comments.evidence import (
@@ -62,7 +64,7 @@ def _your_change(finding: Finding) -> str:
 
 def rate(finding: Finding) -> str:
     measured = finding.head or finding.base
-    if measured is None:
+    if measured is None or finding.verdict is Verdict.NOT_RERUN:
         problem = finding.problem("head")
         if finding.waiting():
             return "…"
@@ -89,7 +91,7 @@ def cause_alone(finding: Finding) -> str:
 
 
 def cause(finding: Finding) -> Markdown:
-    pulls = [number for number in finding.elsewhere if number]
+    pulls = [number for number in finding.elsewhere if number and not finding.excess]
     of_base_alone = finding.head and finding.investigated and finding.investigated[0] == "base"
     return join(
         [
@@ -188,6 +190,14 @@ def _comparison(finding: Finding) -> Markdown:
             f"That rate cannot explain a failure in {len(finding.sources):,} of CI's reports: "
             "unless its jobs share a seed, something else is wrong there."
         )
+    if excess := finding.excess:
+        size, most = (format_number(value, 3) for value in (excess.size, excess.largest_measured))
+        sentences.append(
+            f"Those failures do not explain CI's: its {MEASURES[excess.measure]} is {size}, "
+            f"and theirs is {most} at most."
+        )
+    if base and not head and not finding.clears_change:
+        sentences.append("This pull request's code has not been run, so it may be the cause.")
     if finding.verdict is Verdict.TOO_RARE:
         sentences.append("The difference could be chance: `/flaky rerun 100000` compares more seeds.")
     if finding.blames_change and finding.investigation and finding.investigation.fix:
@@ -231,7 +241,11 @@ def _sightings(finding: Finding) -> Markdown | None:
         more > 0 and f"{more:,} more",
         None in finding.elsewhere and "the default branch",
     ]
-    return Markdown(f"The same failure was seen on {join(places, ', ')}.") if finding.elsewhere else None
+    return (
+        Markdown(f"The same failure was seen on {join(places, ', ')}.")
+        if finding.elsewhere and not finding.excess
+        else None
+    )
 
 
 def _new_versions(onset: Onset) -> str:

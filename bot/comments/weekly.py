@@ -5,8 +5,9 @@ from analyzers.words import duration, plural
 from bot.calendar import WEEK, date
 from bot.comments import quarantine, rows
 from bot.comments.evidence import render_evidence
-from bot.comments.markdown import Markdown, code, join, link, render_to_fit
+from bot.comments.markdown import Markdown, bold, code, join, link, render_to_fit
 from bot.comments.names import some_names
+from bot.findings.finding import Finding
 from bot.pages.links import Links
 from bot.weekly.summary import MAX_TESTS, Entry, Summary
 
@@ -18,7 +19,7 @@ def weekly_title(summary: Summary) -> str:
 
 
 def render_weekly(summary: Summary, links: Links | None) -> Markdown:
-    listed = summary.ranked + summary.bugs
+    listed = summary.bugs + summary.ranked
     notes = [
         some_names("New this week:", [entry.cost.test for entry in listed if entry.new]),
         some_names("Returned after a quiet week:", [entry.cost.test for entry in listed if entry.returned]),
@@ -34,13 +35,14 @@ def render_weekly(summary: Summary, links: Links | None) -> Markdown:
     ]
     return render_to_fit(
         "weekly.md",
-        MAX_TESTS,
+        max(MAX_TESTS, len(listed)),
         since=date(summary.until - WEEK),
         until=date(summary.until),
         runs=summary.runs,
         columns=COLUMNS,
         ranked=[_row(entry, links) for entry in summary.ranked],
         bugs=[_row(entry, links) for entry in summary.bugs],
+        bug_names=[code(entry.cost.test) for entry in summary.bugs],
         quarantine_columns=quarantine.COLUMNS,
         quarantined=[[code(one.entry.test), *quarantine.cells(one)] for one in summary.quarantine],
         faults=[
@@ -58,7 +60,7 @@ def render_weekly(summary: Summary, links: Links | None) -> Markdown:
                 rows.evidence(entry.finding, entry.cost.test, links.test(entry.cost.test) if links else None)
             )
             for entry in listed
-            if entry.finding and (found := entry.finding.investigation) and (found.fix or entry.real_bug)
+            if entry.finding and (entry.real_bug or ((found := entry.finding.investigation) and found.fix))
         ],
         overview=links and link("Charts and history", links.repository()),
     )
@@ -71,6 +73,10 @@ def trend(entry: Entry) -> str:
     return "level" if now == before else f"{'up' if now > before else 'down'} from {before:,}"
 
 
+def _cause(finding: Finding) -> str:
+    return bold(finding.bug.headline) if finding.bug else rows.cause_alone(finding)
+
+
 def _row(entry: Entry, links: Links | None) -> list[object]:
     cost, finding = entry.cost, entry.finding
     parts = [
@@ -80,7 +86,7 @@ def _row(entry: Entry, links: Links | None) -> list[object]:
     ]
     among = join(parts, ", ")
     measured = (
-        [rows.rate(finding), rows.cause_alone(finding), rows.fix(finding)]
+        [rows.rate(finding), _cause(finding), rows.fix(finding)]
         if finding
         else ["not rerun", "not investigated", ""]
     )

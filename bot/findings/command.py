@@ -1,6 +1,6 @@
 """What a command's job is judged against: the fault that CI saw, and its rate before the last push."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlite_utils import Database
 
@@ -10,6 +10,7 @@ from analyzers.reruns import RerunResult
 from bot.findings.fault import Fault
 from bot.findings.finding import Finding, Measured
 from bot.findings.pull import finding_from
+from bot.findings.relapses import relapse_after
 from bot.store import jobs, runs, sightings
 from bot.store.jobs import StoredJob
 from bot.store.runs import Run
@@ -27,6 +28,8 @@ class Background:
     earlier_commit: str = ""
     # In CI or in any rerun, at the job's own commit.
     has_failed_here: bool = False
+    # A CI run in which it failed at this commit or a later one.
+    relapse: Run | None = None
 
     def tally(self, outcome: Outcome, rerun: RerunResult) -> Tally:
         return self.finding.fault.tally(outcome, rerun) if self.finding else tally(rerun, self.fault)
@@ -47,10 +50,9 @@ def background_of(db: Database, job: StoredJob) -> Background:
         seen = known.tally(job.so_far, rerun).failures if rerun else 0
         return -seen, known.earlier.tally.rate if known.earlier else 0
 
-    return min(
-        (_against(db, job, its_jobs, last_run, one) for one in sightings.faults_at(db, last_run, job.test)),
-        key=claim,
-    )
+    faults = sightings.faults_at(db, last_run, job.test)
+    known = min((_against(db, job, its_jobs, last_run, one) for one in faults), key=claim)
+    return replace(known, relapse=relapse_after(db, job))
 
 
 def _against(db: Database, job: StoredJob, its_jobs: list[StoredJob], run: Run, seen: Sighting) -> Background:

@@ -1,13 +1,16 @@
 """Telling the fault that CI saw from the test's other faults, so that it borrows no rate or cause."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from sqlite_utils import Database
 
 from analyzers import changes
 from analyzers.failures.model import Diagnosis
+from analyzers.investigations import Cause, FaultReport, Investigation
+from analyzers.quarantine.sizes import Sizes, sizes_of
 from analyzers.reruns import FailureGroup, RerunResult
+from analyzers.same_size import SizeMatch, match_sizes
 from bot.store import sightings
 from bot.store.runs import Run
 from bot.store.sightings import Sighting
@@ -20,6 +23,8 @@ class Fault:
     run: Run
     # Of all that CI saw in this test at this commit, in any matrix job.
     signatures_in_ci: frozenset[str | None]
+    # Of its failures at this commit, one for each report that holds it.
+    sizes: tuple[Sizes, ...] = ()
 
     def other_checks(self, outcome: Outcome, rerun: RerunResult) -> list[FailureGroup]:
         """The groups that are known to be another check, and not this one on a line that has moved."""
@@ -48,10 +53,47 @@ class Fault:
         found = outcome.investigation
         return found is None or changes.explains(found, self.diagnosis, partial(self.other_checks, outcome))
 
+    def match_sizes(self, groups: list[FailureGroup]) -> SizeMatch:
+        return match_sizes(self.sizes, groups)
+
+    def groups_studied(self, outcome: Outcome, found: Investigation) -> list[FailureGroup]:
+        reruns = filter(None, (found.rerun, found.unpinned_rerun))
+        return [group for rerun in reruns for group in self.groups(outcome, rerun)]
+
+    def narrowed(self, outcome: Outcome, found: Investigation) -> Investigation:
+        """An investigation is headed by the test's gravest fault. This one is headed by ours."""
+        groups = self.groups_studied(outcome, found)
+        seeds = {seed for group in groups for seed in group.seeds}
+        own = next((one for one in found.faults if _is_among(one, groups, seeds)), None)
+        if own is None or own is found.faults[0]:
+            return found
+        return replace(
+            found,
+            cause=own.cause,
+            headline=own.headline,
+            explanation=own.explanation,
+            flaky=own.flaky and found.rerun.rate < 1,
+            distances=own.distances,
+            faults=(own, *(one for one in found.faults if one is not own)),
+        )
+
+
+def _is_among(fault: FaultReport, groups: list[FailureGroup], seeds: set[int]) -> bool:
+    """Each keeps only its lowest seeds, so a rare bug at the same line is known by that line."""
+    lines = {f":{group.diagnosis.facts.line}" for group in groups}
+    same_line = fault.check is None or fault.check.endswith(tuple(lines))
+    return bool(seeds.intersection(fault.seeds)) or (fault.cause is Cause.BUG and same_line)
+
 
 def fault_of(db: Database, run: Run, sighting: Sighting) -> Fault:
     beside = sightings.faults_at(db, run, sighting.test)
-    return Fault(sighting.failure.diagnosis, run, frozenset(one.signature for one in beside))
+    failures = (one.failure for one in sightings.repeats_at(db, run, sighting))
+    return Fault(
+        sighting.failure.diagnosis,
+        run,
+        frozenset(one.signature for one in beside),
+        tuple(sizes_of(failure.diagnosis, failure.text) for failure in failures),
+    )
 
 
 def _file_name(diagnosis: Diagnosis) -> str:

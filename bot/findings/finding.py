@@ -9,7 +9,8 @@ from analyzers.changes import Change, Tally
 from analyzers.environments import Onset
 from analyzers.failures.model import Diagnosis
 from analyzers.investigations import Cause, Investigation
-from analyzers.reruns import RELIES_ON_ITS_DATA, RerunResult
+from analyzers.reruns import RELIES_ON_ITS_DATA, FailureGroup, RerunResult
+from analyzers.same_size import Excess, SizeMatch, is_same_check
 from analyzers.triage import Failure
 from bot.findings.fault import Fault
 from bot.store.jobs import Side, StoredJob
@@ -98,17 +99,39 @@ class Finding:
         commit = asked[-1].work.source.commit if asked else None
         finished = (job for job in self.jobs if job.side == "base" and not job.unfinished)
         reruns = _reruns([job.so_far for job in finished if job.work.source.commit == commit])
+        return _longest([Measured(*ran, changes.tally_of(ran[1], self._on_base(*ran))) for ran in reruns])
+
+    def _on_base(self, outcome: Outcome, rerun: RerunResult) -> list[FailureGroup]:
         if (head := self.head) is None:
-            return _longest([Measured(*ran, self.fault.tally(*ran)) for ran in reruns])
+            # Nothing shows what the change did to the check, so only the very same one counts.
+            alike = self.fault.groups(outcome, rerun)
+            return [group for group in alike if is_same_check(group.diagnosis, self.diagnosis)]
         # The change may have reworded the check, so on the base the head's other faults tell it apart.
         others = changes.groups_unlike(head.rerun, self.diagnosis)
         others += self.fault.other_checks(head.outcome, head.rerun)
-        return _longest(
-            [
-                Measured(outcome, rerun, changes.tally(rerun, self.diagnosis, others))
-                for outcome, rerun in reruns
-            ]
-        )
+        return changes.groups_like(rerun, self.diagnosis, others)
+
+    @cached_property
+    def size_on_base(self) -> SizeMatch:
+        base = self.base
+        return self.fault.match_sizes(self._on_base(base.outcome, base.rerun) if base else [])
+
+    @cached_property
+    def excess(self) -> Excess | None:
+        """How CI's error exceeds those on the base, or else those on the runner at all."""
+        if self.base and self.base.tally.failures:
+            return self.size_on_base.excess
+        head = self.head
+        return self.fault.match_sizes(self.fault.groups(head.outcome, head.rerun)).excess if head else None
+
+    @property
+    def base_accounts_for_it(self) -> bool:
+        """That the base fails the same check is not enough: the change may have made the error far larger."""
+        size = self.size_on_base
+        if size.comparable or size.excess:
+            return size.same
+        # With no size to go by, it takes the change's own rate, or a base that cannot get any worse.
+        return bool(self.head or (self.base and self.base.tally.always))
 
     def outcomes(self, side: Side) -> list[Outcome]:
         return [job.outcome for job in self.jobs if job.side == side and job.outcome and not job.unfinished]
@@ -120,18 +143,32 @@ class Finding:
         return any(job.unfinished and task in (None, job.task) for job in self.jobs)
 
     @cached_property
+    def _conclusions(self) -> list[tuple[Side, Outcome, Investigation]]:
+        """The investigations that saw this check fail: the head's, then the base's, each newest first."""
+        sides: tuple[Side, ...] = ("head", "base")
+        return [
+            (side, outcome, found)
+            for side in sides
+            for outcome in reversed(self.outcomes(side))
+            if (found := outcome.conclusion) and self.fault.is_subject_of(outcome)
+        ]
+
+    @cached_property
     def investigated(self) -> tuple[Side, Investigation] | None:
         """The newest investigation of this fault, unless an older one caught a bug that it missed."""
-        sides: tuple[Side, ...] = ("head", "base")
-        for side in sides:
-            newest_first = [
-                found
-                for outcome in reversed(self.outcomes(side))
-                if (found := outcome.conclusion) and self.fault.is_subject_of(outcome)
-            ]
-            if newest_first:
-                return side, min(newest_first, key=lambda found: found.cause is not Cause.BUG)
-        return None
+        own = [
+            (side, narrowed)
+            for side, outcome, found in self._conclusions
+            if (narrowed := self.fault.narrowed(outcome, found)).cause is Cause.BUG
+            or self._explains(side, outcome, found)
+        ]
+        return min(own, key=lambda one: (one[0] != "head", one[1].cause is not Cause.BUG), default=None)
+
+    def _explains(self, side: Side, outcome: Outcome, found: Investigation) -> bool:
+        """A cause and a patch are for errors of the size that the runner saw at that commit."""
+        if side == "base" and not self.base_accounts_for_it:
+            return False
+        return not self.fault.match_sizes(self.fault.groups_studied(outcome, found)).excess
 
     @property
     def investigation(self) -> Investigation | None:
@@ -140,6 +177,8 @@ class Finding:
     @cached_property
     def verdict(self) -> Verdict:
         verdict = self._compared()
+        if verdict is Verdict.FAILED_BEFORE and not self.base_accounts_for_it:
+            return Verdict.NOT_COMPARED if self.head else self._without_the_head()
         if verdict is Verdict.FAILED_BEFORE and self.commoner_in_ci:
             return Verdict.NOT_COMPARED
         # Failing now and then on the base is not yet "flaky": a rare bug does that too.
@@ -179,6 +218,16 @@ class Finding:
             return Verdict.PENDING
         return Verdict.NOT_COMPARED if head or base else Verdict.NOT_RERUN
 
+    def _without_the_head(self) -> Verdict:
+        running = any(job.unfinished and job.side == "head" for job in self.jobs)
+        return Verdict.PENDING if running else Verdict.NOT_RERUN
+
+    @property
+    def caught_a_change(self) -> bool:
+        """The test did its job: the change broke it, or brought it in a state in which it never passes."""
+        never_passed = self.verdict is Verdict.NEW and self.head is not None and self.head.tally.always
+        return self.blames_change or never_passed
+
     @property
     def blames_change(self) -> bool:
         return self.verdict in (Verdict.BROKEN, Verdict.WORSE)
@@ -187,9 +236,18 @@ class Finding:
     def clears_change(self) -> bool:
         return self.verdict in (Verdict.FLAKY_BEFORE, Verdict.FAILED_BEFORE)
 
+    @cached_property
+    def bug(self) -> Investigation | None:
+        """An investigation that found a real bug in this test, at this check or beside it."""
+        side = self.investigated and self.investigated[0]
+        bugs = (
+            found for on, _, found in self._conclusions if found.cause is Cause.BUG and side in (None, on)
+        )
+        return next(bugs, None)
+
     @property
     def real_bug(self) -> bool:
-        return bool(self.investigation and self.investigation.cause is Cause.BUG)
+        return self.bug is not None
 
     @property
     def rank(self) -> tuple[bool, int]:
@@ -198,7 +256,9 @@ class Finding:
 
     @property
     def caption(self) -> str:
-        return f"real bug ({self.verdict.value})" if self.real_bug else self.verdict.value
+        if self.investigation and self.investigation.cause is Cause.BUG:
+            return f"real bug ({self.verdict.value})"
+        return self.verdict.value + ", beside a real bug" * self.real_bug
 
 
 def _reruns(outcomes: list[Outcome]) -> list[tuple[Outcome, RerunResult]]:

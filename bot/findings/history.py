@@ -19,10 +19,6 @@ class History:
     # Set once every workflow with findings has run without any on a newer commit: those runs.
     superseded_by: list[Run]
 
-    def passed_on_retry(self, failed: Run) -> bool:
-        later = self.runs[self.runs.index(failed) + 1 :]
-        return any(run.passed and run.repeats(failed) for run in later)
-
     def merge_sha(self, sha: str) -> str | None:
         return next((run.merge_sha for run in reversed(self.runs) if run.sha == sha and run.merge_sha), None)
 

@@ -13,6 +13,7 @@ from bot.findings.finding import Finding
 from bot.findings.history import History, load_history
 from bot.findings.onset import with_onset
 from bot.findings.quarantined import Quarantined, load_quarantine
+from bot.findings.retries import passed_again
 from bot.findings.variety import varied_first
 from bot.store import jobs, proposals, sightings
 from bot.store.jobs import StoredJob
@@ -62,7 +63,7 @@ def load_findings(db: Database, repository: Repository, pull: Pull) -> PullFindi
         found = finding_from(
             db, run, faults[newest.test, newest.signature], jobs_by_test[run.sha, newest.test]
         )
-        return replace(with_onset(db, found), passed_on_retry=history.passed_on_retry(run))
+        return replace(with_onset(db, found), passed_on_retry=passed_again(db, run))
 
     ranked = sorted(
         varied_first((group[0] for group in faults.values()), attrgetter("test", "kind")),
@@ -82,7 +83,7 @@ def load_findings(db: Database, repository: Repository, pull: Pull) -> PullFindi
         unlisted=Counter(unlisted.values()),
         echoes=sum(test not in failed for test in _tests(seen, "echo")),
         not_numeric=others,
-        passed_on_retry=_tests(seen, "retried"),
+        passed_on_retry=_only_retried(seen),
         quarantine=load_quarantine(db, repository, time.time()),
     )
 
@@ -102,6 +103,12 @@ def finding_from(db: Database, run: Run, same_fault: list[Sighting], its_jobs: l
 
 def _tests(seen: list[Sighting], outcome: str) -> list[str]:
     return list(dict.fromkeys(one.test for one in seen if one.outcome == outcome))
+
+
+def _only_retried(seen: list[Sighting]) -> list[str]:
+    """Not those that failed for good in another job of the same run."""
+    failed = {(one.run_id, one.test) for one in seen if one.outcome == "failed"}
+    return _tests([one for one in seen if (one.run_id, one.test) not in failed], "retried")
 
 
 def suspects(db: Database, runs: list[Run]) -> list[Sighting]:

@@ -1,7 +1,7 @@
 """Each failure, and each pass on a retry, that a run's reports hold."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal
@@ -17,6 +17,7 @@ from bot.store.runs import Run
 
 # Past this many failures in a run, the text is dropped: nobody reads it, and it would fill the disk.
 FAILURES_KEPT_WHOLE = 200
+REPEATS_READ = 50
 GPU_KINDS = ", ".join(f"'{kind}'" for kind in sorted(GPU_FAULTS))
 
 _failure = TypeAdapter(Failure)
@@ -72,13 +73,15 @@ def of_runs(db: Database, runs: Iterable[Run]) -> list[Sighting]:
     return Sighting.select(db, sql, json.dumps([run.id for run in runs]))
 
 
-def last_failure(db: Database, repository_id: int, test: str, sha: str | None) -> Sighting | None:
+def last_failure(
+    db: Database, repository_id: int, test: str, sha: str | None, but_for_pulls: Sequence[int] = ()
+) -> Sighting | None:
     """A test's last wrong result, at one commit or at any."""
-    at_commit = "AND run_id IN (SELECT id FROM runs WHERE repository_id = ?1 AND sha = ?3)" if sha else ""
+    at_commit = "AND run_id IN (SELECT id FROM runs WHERE repository_id = ?1 AND sha = ?4)" if sha else ""
     sql = f"""SELECT * FROM sightings WHERE repository_id = ?1 AND test = ?2 {at_commit}
               AND outcome = 'failed' AND numeric AND kind NOT IN ({GPU_KINDS})
-              ORDER BY seen_at DESC, id DESC"""
-    return Sighting.first(db, sql, repository_id, test, *([sha] if sha else []))
+              AND coalesce(pull, 0) NOT IN (SELECT value FROM json_each(?3)) ORDER BY seen_at DESC, id DESC"""
+    return Sighting.first(db, sql, repository_id, test, json.dumps(but_for_pulls), *([sha] if sha else []))
 
 
 def last_on_pull(db: Database, repository_id: int, test: str, pull: int | None) -> Sighting | None:
@@ -96,6 +99,15 @@ def faults_at(db: Database, run: Run, test: str) -> list[Sighting]:
                  AND test = ? AND outcome = 'failed' AND numeric GROUP BY signature
              ) ORDER BY id DESC"""
     return Sighting.select(db, sql, run.repository_id, run.pull, run.sha, test)
+
+
+def repeats_at(db: Database, run: Run, sighting: Sighting) -> list[Sighting]:
+    """The newest sightings of this one's fault in its test, in all the runs on this run's commit."""
+    sql = f"""SELECT sightings.* FROM runs INDEXED BY runs_by_commit
+              CROSS JOIN sightings INDEXED BY sightings_by_run ON run_id = runs.id
+              WHERE runs.repository_id = ? AND runs.pull IS ? AND sha = ? AND test = ? AND outcome = 'failed'
+              AND signature = ? ORDER BY sightings.id DESC LIMIT {REPEATS_READ}"""
+    return Sighting.select(db, sql, run.repository_id, run.pull, run.sha, sighting.test, sighting.signature)
 
 
 def diagnosis_of(db: Database, sighting_id: int) -> Diagnosis | None:

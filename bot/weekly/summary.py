@@ -7,7 +7,8 @@ from sqlite_utils import Database
 from analyzers.failures.model import Diagnosis
 from analyzers.investigations import Cause
 from bot.calendar import WEEK
-from bot.findings.finding import Finding, Verdict
+from bot.findings.breakages import broken_by_pulls
+from bot.findings.finding import Finding
 from bot.findings.latest import best_finding
 from bot.findings.quarantined import Quarantined, load_quarantine
 from bot.store import sightings, tasks
@@ -15,7 +16,7 @@ from bot.store.repositories import Repository
 from bot.weekly import costs
 from bot.weekly.costs import Cost, GpuFaults
 
-# Only the dearest tests are looked at one by one; the rest are counted.
+# Only the dearest tests are looked at one by one; the rest are counted. A real bug is never left out.
 MAX_TESTS = 60
 
 
@@ -37,18 +38,8 @@ class Entry:
 
     @property
     def real_bug(self) -> bool:
-        found = self.finding and self.finding.investigation
+        found = self.finding and (self.finding.bug or self.finding.investigation)
         return bool(found and found.cause in (Cause.BUG, Cause.BROKEN))
-
-    @property
-    def caught_a_change(self) -> bool:
-        """It failed only on pull requests, because of them: the test did its job."""
-        elsewhere_too = self.cost.on_branch or (self.cost.retried and self.cost.pulls > 1)
-        if self.finding is None or elsewhere_too:
-            return False
-        head = self.finding.head
-        never_passed = self.finding.verdict is Verdict.NEW and head is not None and head.tally.always
-        return self.finding.blames_change or never_passed
 
 
 @dataclass(frozen=True)
@@ -75,29 +66,39 @@ class Summary:
 
 def summarise(db: Database, repository: Repository, until: float) -> Summary:
     since = until - WEEK
-    week = costs.costs(db, repository.id, since, until)
-    before = {cost.test: cost.runs for cost in costs.costs(db, repository.id, since - WEEK, since)}
+    broken = broken_by_pulls(db, repository.id, since - WEEK)
+    week = costs.costs(db, repository.id, since, until, broken)
+    before = {cost.test: cost.runs for cost in costs.costs(db, repository.id, since - WEEK, since, broken)}
+
+    def entry(cost: Cost, finding: Finding | None) -> Entry:
+        seen_earlier = costs.seen_before(db, repository.id, cost.test, since)
+        return Entry(cost, before.get(cost.test, 0), seen_earlier, finding)
+
+    suspected = costs.tests_with_bugs(db, repository.id)
     entries = [
-        Entry(
-            cost,
-            before.get(cost.test, 0),
-            costs.seen_before(db, repository.id, cost.test, since),
-            best_finding(db, repository.id, cost.test, since),
-        )
-        for cost in week[:MAX_TESTS]
+        entry(cost, best_finding(db, repository.id, cost.test, since, set_aside=broken))
+        for rank, cost in enumerate(week)
+        if rank < MAX_TESTS or cost.test in suspected
     ]
-    standing = [entry for entry in entries if not entry.caught_a_change]
+    bugs = [one for one in entries if one.real_bug]
+    ranked = [one for one in entries[:MAX_TESTS] if not one.real_bug]
     failing = {cost.test for cost in week}
+    breakages = costs.costs_of_breakages(db, repository.id, since, until, broken)
+    only_broken = [cost for cost in breakages if cost.test not in failing]
+    caught = [
+        entry(cost, best_finding(db, repository.id, cost.test, since)) for cost in only_broken[:MAX_TESTS]
+    ]
+    failing |= {cost.test for cost in breakages}
     faults = costs.gpu_faults(db, repository.id, since, until)[:MAX_TESTS]
     span = "repository_id = ? AND finished_at > ? AND finished_at <= ?"
     runs = db["runs"].count_where(span, [repository.id, since, until])
     return Summary(
         repository=repository,
         until=until,
-        ranked=[entry for entry in standing if not entry.real_bug],
-        bugs=[entry for entry in standing if entry.real_bug],
-        caught_changes=[entry for entry in entries if entry.caught_a_change],
-        unlisted=len(week) - len(entries),
+        ranked=ranked,
+        bugs=bugs,
+        caught_changes=caught,
+        unlisted=len(failing) - len(ranked) - len(bugs) - len(caught),
         gpu_faults=[(fault, sightings.diagnosis_of(db, fault.last_sighting)) for fault in faults],
         fixed=[test for test in before if test not in failing] if runs else [],
         runs=runs,

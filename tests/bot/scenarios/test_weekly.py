@@ -56,7 +56,7 @@ def test_tests_are_ranked_by_cost_with_bugs_and_gpu_faults_apart(bot, repo, runn
     tick(bot, MONDAY + 60)
 
     [issue] = repo.issues.values()
-    ranked, bugs, faults, _ = issue["body"].split("\n### ")[1:]
+    bugs, ranked, faults, _ = issue["body"].split("\n### ")[1:]
     names = [line.split("`")[1].partition("::")[2] for line in ranked.splitlines() if line.startswith("| `")]
     assert names == ["test_sum", "test_nms", "test_main", "test_retried"]
     assert "| 2 | 20 min | 2 | new | 100 of 10,000" in row(ranked, "tests.test_ops::test_sum")
