@@ -48,7 +48,7 @@ class Device(Message):
 class Offer(Message):
     labels: tuple[str, ...] = ()
     devices: tuple[Device, ...] = ()
-    # Why the runner has no sandbox and so takes no job; None when it can work.
+    # Why the runner takes no job, such as a missing sandbox or a full disk; None when it can work.
     blocked: str | None = None
 
 
@@ -122,6 +122,8 @@ class Outcome(Message):
     # One sentence on the problem, and the end of the log where there is one.
     detail: str = ""
     log: str = ""
+    # The problem is an outage, such as no network or a full disk, so the same job may work later.
+    transient: bool = False
 
     @property
     def ran_other_code(self) -> bool:

@@ -9,6 +9,8 @@ def waiting_for(job: StoredJob, runners: list[Runner]) -> str | None:
     """What is missing before a queued job can start; None where it only waits its turn."""
     if job.state != "queued" or job.workflow:
         return None
+    if job.setback:
+        return f"{job.setback} numflake keeps trying for about three hours."
     online = [runner for runner in runners if runner.online]
     able = [runner for runner in online if not runner.offer.blocked]
     labelled = [runner for runner in able if set(job.work.labels) <= set(runner.offer.labels)]

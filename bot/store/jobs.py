@@ -41,10 +41,14 @@ class StoredJob(Row):
     leased_at: float | None
     progressed: bool
     lost_leases: int
+    # One sentence on the outage that it last met, while it waits to be tried again.
+    setback: str | None
+    retries: int
     stage: str
     # The last checkpoint, until the job is done.
     outcome: Json[Outcome] | None
     created_at: float
+    # Its place in the queue, which all the jobs for one verdict share.
     queued_at: float
     finished_at: float | None
 
@@ -69,6 +73,7 @@ def add(
     command_id: int | None = None,
     purpose: Purpose | None = None,
     answer: str | None = None,
+    queued_at: float | None = None,
 ) -> None:
     """With an `answer` there is nothing to run, and the job only holds its place in a reply."""
     now = time.time()
@@ -86,7 +91,7 @@ def add(
         "workflow": workflow,
         "urgent": command_id is not None,
         "created_at": now,
-        "queued_at": now,
+        "queued_at": queued_at or now,
         "purpose": purpose,
     }
     if answer:

@@ -193,6 +193,21 @@ def second_format(db: Database) -> None:
     _execute(db, SECOND_FORMAT)
 
 
+THIRD_FORMAT = """
+ALTER TABLE jobs ADD COLUMN setback TEXT;
+ALTER TABLE jobs ADD COLUMN retries INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE jobs ADD COLUMN retry_at REAL NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN reading TEXT NOT NULL DEFAULT 'whole';
+ALTER TABLE runs ADD COLUMN unlisted INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX jobs_by_turn ON jobs (repository_id, leased_at)
+"""
+
+
+@migrations()
+def third_format(db: Database) -> None:
+    _execute(db, THIRD_FORMAT)
+
+
 def _execute(db: Database, script: str) -> None:
     # One statement at a time: `executescript` would commit the migration's transaction.
     for statement in script.split(";\n"):

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Collection
 from enum import StrEnum
 from typing import Any
 
@@ -85,10 +86,21 @@ def _row(
     }
 
 
-def start_next(db: Database) -> Task | None:
-    """The attempt is counted before it is made, so a task that kills the worker is set aside too."""
-    due = "SELECT * FROM tasks WHERE state = 'queued' AND due_at <= ? ORDER BY due_at, id"
-    if task := Task.first(db, due, time.time()):
+def keys_queued_since(db: Database, duty: Duty, moment: float) -> list[str]:
+    sql = (
+        "SELECT key FROM tasks INDEXED BY tasks_by_due WHERE state = 'queued' AND duty = ? AND queued_at > ?"
+    )
+    return [key for (key,) in db.execute(sql, [duty, moment])]
+
+
+def start_next(db: Database, busy: Collection[int] = ()) -> Task | None:
+    """Of any repository but the `busy` ones. Following a job goes first, since a runner waits for it.
+
+    The attempt is counted before it is made, so a task that kills the worker is set aside too.
+    """
+    due = """SELECT * FROM tasks WHERE state = 'queued' AND due_at <= ?
+             AND repository_id NOT IN (SELECT value FROM json_each(?)) ORDER BY duty != ?, due_at, id"""
+    if task := Task.first(db, due, time.time(), json.dumps(list(busy)), Duty.FOLLOW_JOB):
         db.execute("UPDATE tasks SET attempts = attempts + 1 WHERE id = ?", [task.id])
     return task
 

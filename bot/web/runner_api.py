@@ -8,7 +8,7 @@ from github import GithubException
 from pydantic import BaseModel
 from requests import RequestException
 
-from bot.store import jobs, leases, repositories, runners, tasks
+from bot.store import leases, repositories, runners, tasks
 from bot.store.database import transaction
 from bot.store.jobs import StoredJob
 from bot.store.tasks import Duty
@@ -22,6 +22,7 @@ routes = Blueprint("runner_api", __name__, url_prefix="/api/v1/runner")
 PROGRESS_SECONDS = 10
 MAX_PROGRESS_SECONDS = 300
 PROGRESS_SHARE_OF_AGE = 0.1
+NO_TOKEN = {"problem": "checkout", "detail": "GitHub gave no token to fetch the code.", "transient": True}
 JOB_ID = "<int(max=9223372036854775807):job_id>"
 
 
@@ -40,7 +41,9 @@ def claim() -> Response:
         log.warning("no git token", extra={"job": job.id, "error": error})
         token = None
         if repository.private:
-            # The lease runs out by itself, which spaces the tries and counts them.
+            with transaction(db):
+                if leases.held(db, job.id, job.lease, runner):
+                    leases.finish(db, job, job.so_far.model_copy(update=NO_TOKEN))
             return Response(status=204)
     _show_progress(job)
     return _answer(Job(id=job.id, lease=job.lease, work=job.work, git_token=token, resume=job.outcome))
@@ -64,7 +67,7 @@ def finish(job_id: int) -> Response:
     message = Finish.model_validate_json(request.get_data())
     with transaction(db):
         if job := leases.held(db, job_id, message.lease, runner):
-            jobs.close(db, job, message.outcome)
+            leases.finish(db, job, message.outcome)
     return _answer(Reply(proceed=job is not None))
 
 

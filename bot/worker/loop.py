@@ -1,6 +1,7 @@
-"""Takes tasks from the queue, and decides what becomes of those that fail."""
+"""Runs one task, and decides what becomes of those that fail."""
 
 import logging
+import sqlite3
 import time
 from collections.abc import Callable
 
@@ -62,14 +63,10 @@ SERVICE_DUTIES: dict[Duty, Callable[[Database, App, Task], None]] = {
 
 
 class Worker:
-    def __init__(self, db: Database, settings: Settings) -> None:
-        self._db, self._settings, self._github = db, settings, App(settings)
+    def __init__(self, db: Database, settings: Settings, github: App) -> None:
+        self._db, self._settings, self._github = db, settings, github
 
-    def run_next(self) -> bool:
-        """False where no task is due."""
-        task = tasks.start_next(self._db)
-        if task is None:
-            return False
+    def run(self, task: Task) -> None:
         repository = repositories.by_id(self._db, task.repository_id)
         installation = repository.installation_id if repository else tasks.SERVICE
         limited_for = gauges.read(self._db, f"{gauges.RATE_LIMITED_UNTIL}{installation}") - time.time()
@@ -84,7 +81,6 @@ class Worker:
                 self._recover(task, installation, error)
             else:
                 tasks.finish(self._db, task)
-        return True
 
     def _perform(self, task: Task, repository: repositories.Repository | None) -> None:
         if task.duty in SERVICE_DUTIES:
@@ -102,7 +98,7 @@ class Worker:
             tasks.retry(self._db, task, wait, reason, counted=False)
             log.warning("rate limited", extra={"installation": installation, "seconds": wait})
             return
-        passing = isinstance(error, GithubException | RequestException)
+        passing = isinstance(error, GithubException | RequestException | sqlite3.OperationalError)
         log.warning(
             "a task failed", extra={"duty": task.duty, "key": task.key, "error": reason}, exc_info=not passing
         )

@@ -26,6 +26,8 @@ LONGEST_STREAK = 300
 # Enough to see what the base does with a pinned seed that fails every time.
 MOST_GROUPS_HANDED_ON = 5
 PINNED_TRIALS = 100
+# These say nothing of the commit, so the next CI run tries again.
+HOST_PROBLEMS = ("checkout", "device", "runner")
 
 
 def head_source(context: Context, pull: Pull | None, sha: str, merge_sha: str | None) -> Source:
@@ -75,6 +77,7 @@ def plan_first_reruns(context: Context, pull: Pull | None, run: Run, suspects: l
         if pull and pull.fork
         else head_source(context, pull, run.sha, run.merge_sha)
     )
+    queued_at = min((job.queued_at for job in last_jobs.values() if job.unfinished), default=time.time())
     for suspect in suspects:
         if len(planned) >= budget.tests:
             break
@@ -85,15 +88,28 @@ def plan_first_reruns(context: Context, pull: Pull | None, run: Run, suspects: l
         work = work_for(
             context, failure, source, task="rerun", trials=budget.trials, budget_seconds=budget.rerun_seconds
         )
-        jobs.add(db, repository, work, pull=number, sha=run.sha, side=side, needs_gpu=needs_gpu(failure))
+        jobs.add(
+            db,
+            repository,
+            work,
+            pull=number,
+            sha=run.sha,
+            side=side,
+            needs_gpu=needs_gpu(failure),
+            queued_at=queued_at,
+        )
 
 
 def _worth_repeating(context: Context, job: StoredJob, run: Run) -> bool:
-    """It was cancelled before this run began, or came to nothing under settings that have since changed."""
-    if job.state == "cancelled":
+    """It was stopped from outside before this run began, or came to nothing under other settings."""
+    if job.state == "cancelled" or _met_an_outage(job):
         return (job.finished_at or 0) < run.finished_at - run.seconds
     in_vain = job.state == "done" and (job.so_far.counted is None or job.so_far.ran_other_code)
     return in_vain and job.work.recipe != context.repository.settings.recipe
+
+
+def _met_an_outage(job: StoredJob) -> bool:
+    return job.state == "done" and (job.so_far.transient or job.so_far.problem in HOST_PROBLEMS)
 
 
 def _looked_into_lately(context: Context, run: Run, suspect: Sighting) -> bool:
@@ -137,6 +153,7 @@ def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
             sha=job.sha,
             side=side,
             needs_gpu=job.needs_gpu,
+            queued_at=job.queued_at,
         )
 
     if pull and job.side == "head" and rerun.failures:

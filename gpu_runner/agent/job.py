@@ -58,6 +58,7 @@ class JobRun:
             self._perform()
         except JobProblem as error:
             self._note(problem=error.problem, detail=error.detail, log=error.log[-LOG_CHARACTERS:])
+            self._note(transient=error.transient)
         except CannotCollect as error:
             if not self._gpus.healthy and start_up_wanted_a_gpu(error.log):
                 self._note(problem="needs_gpu", detail=NEEDS_GPU, log=error.log)
@@ -68,7 +69,7 @@ class JobRun:
         except SickDevice as error:
             self._note(problem="device", detail=str(error))
         except ClusterError as error:
-            self._note(problem="runner", detail=str(error))
+            self._note(problem="runner", detail=str(error), transient=True)
         except InputError as error:
             self._note(problem="setup", detail=str(error))
         return self._outcome

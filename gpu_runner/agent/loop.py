@@ -11,9 +11,12 @@ from gpu_runner.devices.inventory import describe_fault, host_gpus
 from gpu_runner.lifetime import Shutdown
 from gpu_runner.protocol import LEASE_SECONDS, Device, Finish, Heartbeat, Job, Offer, Outcome
 from gpu_runner.sandbox.check import why_no_sandbox
+from gpu_runner.sandbox.limits import DISK_FULL
 
 log = logging.getLogger(__name__)
 
+# One job often leads to another, which the service plans at once.
+FIRST_POLL_SECONDS = 0.05
 POLL_SECONDS = 0.5
 # Across a network, an idle runner slows down to this.
 MAX_POLL_SECONDS = 5.0
@@ -33,6 +36,7 @@ class Agent:
         self._shutdown = Shutdown()
         self._reachable: bool | None = None
         self._blocked: str | None = None
+        self._no_sandbox: str | None = None
         self._next_sandbox_check = 0.0
 
     def run(self) -> None:
@@ -45,15 +49,14 @@ class Agent:
             if job := self._claim():
                 self._do(job)
                 self._worker.tidy()
-                pause = POLL_SECONDS
+                pause = FIRST_POLL_SECONDS
             else:
                 self._shutdown.sleep(pause)
-                if not self._client.nearby:
-                    pause = min(pause * 1.5, MAX_POLL_SECONDS)
+                pause = min(pause * 1.5, POLL_SECONDS if self._client.nearby else MAX_POLL_SECONDS)
         log.info("Stopped.")
 
     def _claim(self) -> Job | None:
-        self._check_sandbox()
+        self._check_host()
         try:
             job = self._client.claim(
                 Offer(labels=self._labels, devices=self._gpus.devices, blocked=self._blocked)
@@ -128,11 +131,13 @@ class Agent:
         for device in sick:
             log.error("%s Restart the runner once it is mended.", describe_fault(device))
 
-    def _check_sandbox(self) -> None:
-        if not self._worker.host.isolation.sandboxed or time.monotonic() < self._next_sandbox_check:
-            return
-        self._next_sandbox_check = time.monotonic() + SANDBOX_RECHECK_SECONDS
-        blocked = why_no_sandbox()
+    def _check_host(self) -> None:
+        if self._worker.host.isolation.sandboxed and time.monotonic() >= self._next_sandbox_check:
+            self._next_sandbox_check = time.monotonic() + SANDBOX_RECHECK_SECONDS
+            self._no_sandbox = why_no_sandbox()
+        if self._worker.lacks_disk:
+            self._worker.tidy()
+        blocked = self._no_sandbox or (DISK_FULL if self._worker.lacks_disk else None)
         if blocked and blocked != self._blocked:
             log.error("Taking no jobs. %s", blocked)
         self._blocked = blocked

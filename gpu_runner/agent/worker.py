@@ -1,6 +1,8 @@
 """Runs a job in processes of its own, and passes on its progress."""
 
+import errno
 import os
+import re
 import tempfile
 import traceback
 from collections.abc import Callable
@@ -11,12 +13,14 @@ from pydantic import TypeAdapter
 from gpu_runner.agent.job import JobRun
 from gpu_runner.protocol import Finish, Heartbeat, Job, Outcome
 from gpu_runner.sandbox.keeper import KeptJob, Send
+from gpu_runner.sandbox.limits import DISK_FULL
 from gpu_runner.trees import remove_tree
 from gpu_runner.trials.steps import LOG_CHARACTERS
 from gpu_runner.workspace.cache import prune
 from gpu_runner.workspace.prepare import Host
 
 TICK_SECONDS = 0.2
+_NO_SPACE = re.compile("No space left on device|Disk quota exceeded")
 _MESSAGE: TypeAdapter[Heartbeat | Finish] = TypeAdapter(Heartbeat | Finish)
 
 
@@ -29,6 +33,22 @@ class Worker:
 
     def run(self, job: Job, proceed: Callable[[Heartbeat], bool]) -> Finish | Heartbeat:
         """Ask `proceed` several times a second; once it says no, end the job and return its last progress."""
+        try:
+            end = self._run(job, proceed)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            return _failed(job, job.resume, DISK_FULL, transient=True)
+        if isinstance(end, Finish) and (self.lacks_disk or _NO_SPACE.search(end.outcome.log)):
+            # Whatever it found, its trials may have failed only because they could not write.
+            return _failed(job, job.resume, DISK_FULL, transient=True)
+        return end
+
+    @property
+    def lacks_disk(self) -> bool:
+        return self.host.isolation.limits.lacks_disk(self.host.folders.root)
+
+    def _run(self, job: Job, proceed: Callable[[Heartbeat], bool]) -> Finish | Heartbeat:
         folders = self.host.folders
         folders.reset_job()
         progress = Heartbeat(lease=job.lease, stage="starting")
@@ -46,10 +66,7 @@ class Worker:
         if finish:
             return finish
         detail = kept.cut_short or "The job was killed on the runner's host, perhaps for want of memory."
-        so_far = progress.checkpoint or job.resume or Outcome()
-        return Finish(
-            lease=job.lease, outcome=so_far.model_copy(update={"problem": "runner", "detail": detail})
-        )
+        return _failed(job, progress.checkpoint or job.resume, detail, transient=detail == DISK_FULL)
 
     def tidy(self) -> None:
         remove_tree(self.host.folders.job)
@@ -71,3 +88,8 @@ class Worker:
             outcome = Outcome(problem="runner", detail=detail, log=traceback.format_exc()[-LOG_CHARACTERS:])
             finish = _MESSAGE.dump_json(Finish(lease=job.lease, outcome=outcome))
         send(finish)
+
+
+def _failed(job: Job, so_far: Outcome | None, detail: str, *, transient: bool) -> Finish:
+    problem = {"problem": "runner", "detail": detail, "transient": transient}
+    return Finish(lease=job.lease, outcome=(so_far or Outcome()).model_copy(update=problem))

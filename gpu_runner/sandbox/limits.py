@@ -14,6 +14,7 @@ import psutil
 GIB = 1 << 30
 # Room for the runner to clean up and for a database on the same disk to go on working.
 MIN_FREE_DISK_BYTES = 256 << 20
+DISK_FULL = "The disk that holds the runner's --work-dir is full."
 # The kernel counts threads, of which CUDA and BLAS start dozens in each process.
 THREADS_PER_PROCESS = 16
 
@@ -23,6 +24,7 @@ class Limits:
     memory_bytes: int = field(default_factory=lambda: psutil.virtual_memory().total * 3 // 4)
     processes: int = 1024
     file_bytes: int = 16 * GIB
+    free_disk_bytes: int = MIN_FREE_DISK_BYTES
 
     def impose(self) -> None:
         """Set the limits that the kernel enforces, on this process and all that it starts."""
@@ -41,9 +43,10 @@ class Limits:
         # Resident size is quick to read, but counts a shared library once for each process.
         if all(_memory(processes, exact=exact) > self.memory_bytes for exact in (False, True)):
             return f"The job used more than {self.memory_bytes / GIB:.3g} GiB, the runner's --memory."
-        if shutil.disk_usage(folder).free < MIN_FREE_DISK_BYTES:
-            return "The disk that holds the runner's --work-dir is full."
-        return None
+        return DISK_FULL if self.lacks_disk(folder) else None
+
+    def lacks_disk(self, folder: Path) -> bool:
+        return shutil.disk_usage(folder).free < self.free_disk_bytes
 
 
 def _memory(processes: list[psutil.Process], *, exact: bool) -> int:

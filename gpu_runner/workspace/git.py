@@ -15,6 +15,11 @@ FETCH_SECONDS = 1800
 _HOST_VARIABLES = re.compile(r"PATH|GIT_SSL_CA(INFO|PATH)|SSL_CERT_(FILE|DIR)|(?i:(https?|all|no)_proxy)")
 # Names the variable only, so that the token stands in no argument and no file.
 _CREDENTIAL_HELPER = '!f() { echo username=x-access-token; echo "password=$NUMFLAKE_GIT_TOKEN"; }; f'
+UNREACHABLE = "The runner could not reach the repository."
+# What git says where the server answers, but will not give that commit in that way. All else is an outage.
+_NO_SUCH_COMMIT = re.compile(
+    "not our ref|unadvertised object|couldn't find remote ref|no such remote ref|does not support shallow"
+)
 _WHOLE_HISTORY = "--depth=2147483647"
 
 
@@ -41,6 +46,9 @@ class GitStore:
             detail = f"Commit {head[:7]} could not be fetched: it may have been force-pushed away."
             raise JobProblem("checkout", detail, log)
         return head
+
+    def holds(self, commit: str) -> bool:
+        return self._git("rev-parse", "--verify", _kept(commit)).returncode == 0
 
     def check_out(self, commit: str, target: Path) -> None:
         """Make a new, self-contained clone. Git must never run in it again outside the sandbox."""
@@ -84,17 +92,19 @@ class GitStore:
 
     def _fetch(self, commit: str, ref: str | None) -> str | None:
         """None once this very commit is in the store, else what git said."""
-        if self._git("rev-parse", "--verify", _kept(commit)).returncode == 0:
+        if self.holds(commit):
             return None
-        log = ""
+        log, url = "", self._source.clone_url
         for *depth, refspec in _fetch_attempts(commit, ref):
-            fetched = self._git(
-                "fetch", "--quiet", "--no-tags", *depth, "--", self._source.clone_url, refspec
-            )
+            fetched = self._git("fetch", "--quiet", "--no-tags", *depth, "--", url, refspec)
             log = log or fetched.stderr
             if fetched.returncode == 0 and self._git("cat-file", "-t", commit).stdout.strip() == "commit":
                 self._require("update-ref", _kept(commit), commit)
                 return None
+            # Some servers refuse a hash by hanging up, so that alone is no outage while a ref is left to try.
+            decisive = refspec != commit or not ref
+            if fetched.returncode and decisive and not _NO_SUCH_COMMIT.search(fetched.stderr):
+                raise JobProblem("checkout", UNREACHABLE, fetched.stderr, transient=True)
         return log
 
     def _parents(self, commit: str) -> list[str]:
@@ -148,7 +158,7 @@ def _git_environment(clone_url: str, token: str | None) -> dict[str, str]:
         "gc.autoDetach": "false",
         "maintenance.autoDetach": "false",
         "http.lowSpeedLimit": "1",
-        "http.lowSpeedTime": "120",
+        "http.lowSpeedTime": "60",
     }
     environment = {name: value for name, value in os.environ.items() if _HOST_VARIABLES.fullmatch(name)}
     if token and not local:

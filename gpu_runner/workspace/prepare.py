@@ -1,6 +1,7 @@
 """From a commit to a workspace: check out, set up and build, or restore what an earlier job did."""
 
 import os
+import re
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -30,6 +31,12 @@ _SHELL = ("/bin/bash" if os.path.exists("/bin/bash") else "/bin/sh", "-ec")
 # An experiment has no network and must leave the environment alone. To pip, this 0 turns isolation off.
 _PIP_WITHOUT_INSTALLING = (
     'PIP_PREFIX="$TMPDIR/pip" PIP_IGNORE_INSTALLED=1 PIP_NO_DEPS=1 PIP_NO_BUILD_ISOLATION=0'
+)
+# How the C library, curl and HTTP name a network that is down, whichever installer passes that on.
+_OUTAGE = re.compile(
+    "Temporary failure (in name resolution|resolving)|Could not resolve host|Network is unreachable"
+    "|Connection (refused|reset|timed out)|Read timed out|Bad Gateway|Service Unavailable|Gateway Time-?out"
+    r"|too many 5\d\d error"
 )
 # Notes on a cached environment whose set-up command also installs or builds the project.
 _TIED_TO_COMMIT = ["tied to its commit"]
@@ -190,6 +197,9 @@ class Preparation:
             raise JobProblem(
                 step, f"The {name} command passed its limit of {seconds:,g} seconds.", result.log
             )
+        if result.status and _OUTAGE.search(result.log):
+            detail = f"The {name} command could not download what it needs."
+            raise JobProblem(step, detail, result.log, transient=True)
         if result.status:
             raise JobProblem(step, f"The {name} command failed with exit status {result.status}.", result.log)
 

@@ -9,8 +9,9 @@ from contextlib import suppress
 
 import requests
 
+from bot.github.app import App
 from bot.settings import load_settings
-from bot.store import database, tokens
+from bot.store import database, tasks, tokens
 from bot.web.app import create_app
 from bot.worker.loop import Worker
 from tests.standin.github import serve_in_thread
@@ -54,7 +55,7 @@ class SteppedBot(Bot):
     def __enter__(self):
         self._server, self.url = serve_in_thread(create_app(self.settings))
         self.github.webhook_url = f"{self.url}/webhook"
-        self.worker = Worker(self.db, self.settings)
+        self.worker = Worker(self.db, self.settings, App(self.settings))
         return self
 
     def __exit__(self, *_):
@@ -67,11 +68,17 @@ class SteppedBot(Bot):
             assert self.github.deliver(event) in (200, 202)
         self.work()
 
+    def step(self):
+        """Run one task; False where none is due."""
+        if task := tasks.start_next(self.db):
+            self.worker.run(task)
+        return task is not None
+
     def work(self):
         """Run every task, skipping the pauses and back-offs between them."""
         waiting = """UPDATE tasks SET due_at = ?
                      WHERE state = 'queued' AND coalesce(error, '') NOT LIKE '%rate limit%'"""
-        while self.worker.run_next() or self.db.execute(waiting, [time.time()]).rowcount:
+        while self.step() or self.db.execute(waiting, [time.time()]).rowcount:
             pass
 
 

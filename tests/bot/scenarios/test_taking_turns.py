@@ -1,0 +1,57 @@
+"""Whose work goes first, on a runner and in the worker."""
+
+import threading
+from contextlib import closing
+
+from analyzers.investigations import Cause
+from bot.worker.lanes import Lanes
+from tests.support.reports import investigated, red, reran
+from tests.support.system import wait_for
+
+RATE = reran(100, 10_000)
+
+
+def test_a_pull_request_gets_its_verdict_before_the_next_one_is_begun(bot, repo, pr, runner):
+    second = repo.open_pull()
+    bot.deliver(red(pr), red(second))
+
+    done = runner.answer(RATE, RATE, investigated(Cause.TOLERANCE), RATE)
+
+    assert [job.work.source.commit for job in done] == [pr.head, pr.base, pr.head, second.head]
+
+
+def test_a_runner_that_asks_before_the_next_step_is_planned_begins_no_other_verdict(bot, repo, pr, runner):
+    bot.deliver(red(pr), red(repo.open_pull()))
+    runner.finish(runner.claim(), RATE)
+
+    bot.db.execute("UPDATE tasks SET queued_at = queued_at + 3600 WHERE state = 'queued'")
+    assert runner.claim() is None
+    bot.db.execute("UPDATE tasks SET queued_at = queued_at - 7200 WHERE state = 'queued'")
+    assert runner.claim(), "a worker that is held up must not idle the runner"
+
+
+def test_repositories_take_turns_on_a_runner(bot, github, repo, runner):
+    quiet = github.create_repository("acme/quiet")
+    bot.deliver(*(red(repo.open_pull()) for _ in range(3)))
+    runner.answer(RATE)
+    bot.deliver(red(quiet.open_pull()))
+
+    done = runner.answer(RATE, RATE, RATE)
+
+    assert [job.work.source.repository_id for job in done] == [quiet.id, repo.id, quiet.id]
+
+
+def test_a_repository_whose_requests_hang_holds_up_no_other(bot, github, pr):
+    other = github.create_repository("acme/other").open_pull()
+    hanging, released = threading.Event(), threading.Event()
+    github.fail("acme/kernels/", action=lambda: hanging.set() or released.wait())
+    for event in (red(pr), red(pr), red(other)):
+        github.deliver(event)
+
+    with closing(Lanes(bot.db, bot.settings)) as lanes:
+        try:
+            wait_for(lambda: lanes.advance(0.01) or (hanging.is_set() and other.bot_comments()), "a comment")
+            assert github.count("acme/kernels/") == 1, "a repository has one task at a time"
+        finally:
+            released.set()
+        wait_for(lambda: lanes.advance(0.01) or pr.bot_comments(), "the slow repository's comment")
