@@ -8,6 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from sqlite_utils import Database
 
 from bot.github.app import App
+from bot.github.pacing import Pacer
 from bot.settings import Settings
 from bot.store import database, tasks
 from bot.store.tasks import Task
@@ -24,8 +25,9 @@ class Lanes:
         self._db, self._settings = db, settings
         self._pool = ThreadPoolExecutor(LANES, "lane")
         self._thread = threading.local()
+        pacer = Pacer()
         # By repository: a client is not for two threads at once, and its token is worth keeping.
-        self._clients: dict[int, App] = defaultdict(lambda: App(settings))
+        self._clients: dict[int, App] = defaultdict(lambda: App(settings, pacer))
         self._running: dict[int, tuple[Future[None], float]] = {}
 
     @property

@@ -9,7 +9,9 @@ from github import GithubException
 from requests import RequestException
 from sqlite_utils import Database
 
-from bot.github.app import App, rate_limit_wait
+from bot.github.app import App
+from bot.github.pacing import WritesPaused
+from bot.github.refusals import rate_limit_wait
 from bot.logs import scrub
 from bot.settings import Settings
 from bot.store import gauges, repositories, tasks
@@ -77,6 +79,8 @@ class Worker:
         else:
             try:
                 self._perform(task, repository)
+            except WritesPaused as pause:
+                tasks.retry(self._db, task, pause.seconds, str(pause), counted=False)
             except Exception as error:
                 self._recover(task, installation, error)
             else:
@@ -87,7 +91,7 @@ class Worker:
             SERVICE_DUTIES[task.duty](self._db, self._github, task)
         elif repository and repository.installed:
             REPOSITORY_DUTIES[task.duty](Context(self._db, self._settings, self._github, repository), task)
-            remaining, _ = self._github.installation(repository.installation_id).requester.rate_limiting
+            remaining = self._github.requests_left(repository.installation_id)
             if remaining >= 0:
                 gauges.put(self._db, f"{gauges.RATE_REMAINING}{repository.installation_id}", remaining)
 

@@ -10,6 +10,7 @@ from contextlib import suppress
 import requests
 
 from bot.github.app import App
+from bot.github.pacing import Pacer
 from bot.settings import load_settings
 from bot.store import database, tasks, tokens
 from bot.web.app import create_app
@@ -55,7 +56,7 @@ class SteppedBot(Bot):
     def __enter__(self):
         self._server, self.url = serve_in_thread(create_app(self.settings))
         self.github.webhook_url = f"{self.url}/webhook"
-        self.worker = Worker(self.db, self.settings, App(self.settings))
+        self.worker = Worker(self.db, self.settings, App(self.settings, Pacer(self.github.now)))
         return self
 
     def __exit__(self, *_):
@@ -78,8 +79,14 @@ class SteppedBot(Bot):
         """Run every task, skipping the pauses and back-offs between them."""
         waiting = """UPDATE tasks SET due_at = ?
                      WHERE state = 'queued' AND coalesce(error, '') NOT LIKE '%rate limit%'"""
-        while self.step() or self.db.execute(waiting, [time.time()]).rowcount:
-            pass
+        paced = "SELECT max(due_at) FROM tasks WHERE state = 'queued' AND error LIKE 'pacing writes%'"
+        while True:
+            while self.step():
+                pass
+            if due_at := self.db.execute(paced).fetchone()[0]:
+                self.github.skipped_seconds += max(0, due_at - time.time())
+            if not self.db.execute(waiting, [time.time()]).rowcount:
+                return
 
 
 class ServedBot(Bot):
