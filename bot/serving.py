@@ -6,6 +6,7 @@ import socket
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 from analyzers.errors import InputError
@@ -23,10 +24,13 @@ def serve(settings: Settings, bind: str, runner_options: Sequence[str] | None) -
     """`runner_options` is None for no embedded runner. False where a process kept dying."""
     with closing(database.prepare(settings.data_dir)) as db, only_service(settings.data_dir):
         binds, url = _addresses(bind)
+        # Again at each start of the worker, which ends when it meets damage: the service then stops too.
+        check = partial(database.check_file, settings.data_dir)
+        check()
         tasks.revive_set_aside(db)
         children = [
             Child("web", [*PYTHON, "bot.web", *binds], os.environ),
-            Child("worker", [*PYTHON, "bot.worker"], os.environ),
+            Child("worker", [*PYTHON, "bot.worker"], os.environ, check),
         ]
         if runner_options is None:
             tokens.revoke(db, "runner", runners.EMBEDDED)

@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import sqlite3
 from typing import Any
 
 import click
@@ -31,6 +32,12 @@ class LazyCommands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from error
+        except sqlite3.Error as error:
+            from bot.store.faults import advice_on
+
+            if advice := advice_on(error):
+                raise BadInput(advice) from error
+            raise
 
 
 @click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})

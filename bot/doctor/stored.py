@@ -14,8 +14,7 @@ from analyzers.errors import InputError
 from analyzers.words import duration, plural
 from bot.doctor.remarks import Remark, fault, note, ok
 from bot.findings.waiting import waiting_for
-from bot.store import backups, database, gauges, jobs, repositories, runners, tasks
-from bot.web.health import WORKER_STUCK_SECONDS
+from bot.store import backups, database, faults, gauges, jobs, repositories, runners, tasks
 
 LOW_DISK_BYTES = 1 << 30
 SHOWN_ERRORS = 5
@@ -23,6 +22,7 @@ SHOWN_ERRORS = 5
 
 def open_database(folder: Path) -> Database | None:
     """Read-only, since an older service may be using it. None where the service has never run."""
+    faults.check_sqlite()
     path = folder / database.FILE_NAME
     nearest = next(parent for parent in (folder, *folder.parents) if os.path.exists(parent))
     if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
@@ -32,14 +32,13 @@ def open_database(folder: Path) -> Database | None:
     if not os.access(path, os.R_OK | os.W_OK):
         raise InputError(f"This user cannot write {path}: give it to the service's user with chown.")
     try:
-        connection = backups.open_unchanged(path)
-        backups.check_sound(connection)
+        connection = database.open_unchanged(path)
+        faults.check_sound(connection)
         db = Database(connection, execute_plugins=False)
         database.refuse_newer(db, path)
     except sqlite3.Error as error:
-        raise InputError(
-            f"Cannot use {path} ({error}): stop the service, and run `numflake backup --restore FILE`."
-        ) from error
+        advice = faults.advice_on(error) or faults.DAMAGED
+        raise InputError(f"Cannot use {path} ({error}). {advice}") from error
     return db
 
 
@@ -49,6 +48,8 @@ def check_database(db: Database, folder: Path) -> Iterator[Remark]:
     yield ok(f"{path} is sound ({size / 1e6:,.1f} MB).")
     if (free := shutil.disk_usage(folder).free) < LOW_DISK_BYTES:
         yield fault(f"Its disk has only {free / 1e6:,.0f} MB free: make room.")
+    elif not faults.has_room(folder):
+        yield fault(faults.FULL)
     errors = Counter(f"{task.duty}: {task.error}" for task in tasks.all_set_aside(db))
     for error, count in errors.most_common(SHOWN_ERRORS):
         yield fault(
@@ -62,7 +63,7 @@ def check_worker(db: Database) -> Iterator[Remark]:
     silent = time.time() - seen_at
     if not seen_at:
         yield note("The service has not run yet: start `numflake serve`.")
-    elif silent > WORKER_STUCK_SECONDS:
+    elif silent > gauges.WORKER_STUCK_SECONDS:
         yield fault(f"The worker has been silent for {duration(silent)}: start or restart `numflake serve`.")
     else:
         yield ok(f"The worker was last active {duration(silent)} ago.")

@@ -9,22 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from analyzers.errors import InputError
-from bot.store import database
-from bot.store.database import BUSY_SECONDS, FILE_NAME
+from bot.store import database, faults
+from bot.store.database import FILE_NAME, open_unchanged
 
 # A log left beside a restored file would be replayed into it.
 PARTS = (FILE_NAME, f"{FILE_NAME}-wal", f"{FILE_NAME}-shm")
-
-
-def open_unchanged(path: Path) -> sqlite3.Connection:
-    """Neither creates nor upgrades it."""
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=BUSY_SECONDS)
-
-
-def check_sound(connection: sqlite3.Connection) -> None:
-    [verdict] = connection.execute("PRAGMA quick_check(1)").fetchone()
-    if verdict != "ok":
-        raise sqlite3.DatabaseError("it is damaged")
 
 
 def back_up(data_dir: Path, target: Path) -> Path:
@@ -41,6 +30,7 @@ def back_up(data_dir: Path, target: Path) -> Path:
             _copy(source, Path(scratch, FILE_NAME))
             Path(scratch, FILE_NAME).rename(target)
     except (OSError, sqlite3.Error) as error:
+        database.check_file(data_dir)
         raise InputError(
             f"Cannot copy {source} to {target} ({_reason(error)}): check the folder, the free space and "
             "`numflake doctor`."
@@ -57,9 +47,9 @@ def restore(data_dir: Path, backup: Path) -> Path | None:
             with closing(open_unchanged(copy)) as connection:
                 connection.execute("SELECT 1 FROM repositories, sightings, tasks LIMIT 0")
         except (OSError, sqlite3.Error) as error:
-            raise InputError(
-                f"Cannot restore {backup} ({_reason(error)}): name a file that `numflake backup` wrote."
-            ) from error
+            full = faults.advice_on(error) == faults.FULL
+            advice = f"make room in {data_dir}" if full else "name a file that `numflake backup` wrote"
+            raise InputError(f"Cannot restore {backup} ({_reason(error)}): {advice}.") from error
         try:
             database.prepare(copy.parent).close()
         except InputError as error:
@@ -74,9 +64,9 @@ def _copy(source: Path, target: Path) -> None:
     with closing(open_unchanged(source)) as original, closing(sqlite3.connect(target)) as copy:
         # In one step it reads one snapshot, and holds up no writer.
         original.backup(copy)
+        faults.check_sound(copy)
         # One file, which opens in a read-only folder too.
         copy.execute("PRAGMA journal_mode = DELETE")
-        check_sound(copy)
 
 
 def _set_aside(data_dir: Path) -> Path | None:

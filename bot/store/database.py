@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from sqlite_utils import Database
 
 from analyzers.errors import InputError
+from bot.store import faults
 from bot.store.migrations import migrations
 from bot.store.ownership import refuse_root_in
 
@@ -43,6 +44,7 @@ def connect(data_dir: Path) -> Database:
 
 def prepare(data_dir: Path) -> Database:
     """Create or upgrade the database, and connect to it."""
+    faults.check_sqlite()
     refuse_root_in(data_dir)
     try:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -54,12 +56,26 @@ def prepare(data_dir: Path) -> Database:
             refuse_newer(db, data_dir / FILE_NAME)
             db.enable_wal()
             migrations.apply(db)
-    except (OSError, sqlite3.DatabaseError) as error:
-        raise InputError(
-            f"Cannot use the database in {data_dir} ({error}): set NUMFLAKE_DATA_DIR to a folder that this "
-            "user can write, or restore a backup."
-        ) from error
+    except (OSError, sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        check_file(data_dir)
+        advice = faults.advice_on(error) or "Set NUMFLAKE_DATA_DIR to a folder that this user can write."
+        raise InputError(f"Cannot use the database in {data_dir} ({error}). {advice}") from error
     return db
+
+
+def open_unchanged(path: Path) -> sqlite3.Connection:
+    """Neither creates nor upgrades it."""
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, timeout=BUSY_SECONDS)
+
+
+def check_file(data_dir: Path) -> None:
+    """Refuses a damaged database. Damage can pass for any other error, so this is how to tell."""
+    try:
+        with closing(open_unchanged(data_dir / FILE_NAME)) as connection:
+            faults.check_sound(connection)
+    except sqlite3.Error as error:
+        if faults.is_damage(error):
+            raise InputError(f"Cannot use {data_dir / FILE_NAME}. {faults.DAMAGED}") from error
 
 
 def refuse_newer(db: Database, path: Path) -> None:

@@ -9,6 +9,9 @@ DELIVERIES_CHECKED_AT = "deliveries_checked_at"
 RATE_REMAINING = "rate_remaining:"
 RATE_LIMITED_UNTIL = "rate_limited_until:"
 
+# Longer than any one task should take, a large download included.
+WORKER_STUCK_SECONDS = 300
+
 
 def put(db: Database, name: str, value: float) -> None:
     upsert(db, "gauges", {"name": name, "value": value})

@@ -19,6 +19,8 @@ OPTIONS = {
     "workers": 1,
     "worker_class": "gthread",
     "threads": 16,
+    # A proxy that reuses a connection just as we close it as idle answers 502, and cannot repeat a POST.
+    "keepalive": 0,
     "graceful_timeout": 5,
     "control_socket_disable": True,
 }

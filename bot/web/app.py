@@ -1,6 +1,8 @@
 """Joins the routes into one application."""
 
-from flask import Flask, Response, jsonify
+from contextlib import suppress
+
+from flask import Flask, Response, jsonify, request
 from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
@@ -24,7 +26,16 @@ def create_app(settings: Settings) -> Flask:
     app.register_error_handler(HTTPException, _refuse)
     app.register_error_handler(InputError, _refuse)
     app.register_error_handler(ValidationError, _refuse)
+    app.after_request(_finish_reading)
     return app
+
+
+def _finish_reading(response: Response) -> Response:
+    """Closing on a body that is still coming resets the connection, and a proxy turns our answer into 502."""
+    with suppress(HTTPException, OSError):
+        while request.stream.read(1 << 16):
+            pass
+    return response
 
 
 def _refuse(error: Exception) -> tuple[Response, int]:

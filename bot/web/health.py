@@ -1,21 +1,22 @@
 """`GET /healthz` and `GET /metrics`."""
 
+import logging
+import sqlite3
 import time
 from collections.abc import Iterator
 
-from flask import Blueprint, Response
+from flask import Blueprint, Response, current_app, request
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from sqlite_utils import Database
 
-from bot.store import gauges, runners
+from bot.store import faults, gauges, runners
 from bot.web.service import service
 
+log = logging.getLogger(__name__)
 routes = Blueprint("health", __name__)
 
-# Longer than any one task should take, a large download included.
-WORKER_STUCK_SECONDS = 300
-
+SAW_DAMAGE = "saw_damage"
 QUEUES = {
     "tasks": "SELECT count(*), min(queued_at) FROM tasks WHERE state = 'queued'",
     "jobs": "SELECT count(*), min(queued_at) FROM jobs WHERE state = 'queued'",
@@ -24,9 +25,30 @@ QUEUES = {
 
 @routes.get("/healthz")
 def healthz() -> tuple[dict[str, str], int]:
-    if time.time() - gauges.read(service().db, gauges.WORKER_SEEN_AT) > WORKER_STUCK_SECONDS:
-        return {"status": "The worker is stuck or not running: restart `numflake serve`."}, 503
-    return {"status": "ok"}, 200
+    problem = _problem()
+    return {"status": problem or "ok"}, 503 if problem else 200
+
+
+def _problem() -> str | None:
+    if current_app.extensions.get(SAW_DAMAGE):
+        return faults.DAMAGED
+    if not faults.has_room(service().settings.data_dir):
+        return faults.FULL
+    if time.time() - gauges.read(service().db, gauges.WORKER_SEEN_AT) > gauges.WORKER_STUCK_SECONDS:
+        return "The worker is stuck or not running: restart `numflake serve`."
+    return None
+
+
+@routes.app_errorhandler(sqlite3.Error)
+def answer_storage_fault(error: sqlite3.Error) -> tuple[dict[str, str], int]:
+    """On any route. After a 503 a runner or an upload tries again, and a webhook is asked for again."""
+    if (advice := faults.advice_on(error)) is None:
+        raise error
+    if faults.is_damage(error):
+        # The health check reads too little to meet it again, and only a restore mends it.
+        current_app.extensions[SAW_DAMAGE] = True
+    log.error(advice, extra={"error": error})
+    return {"status" if request.endpoint == "health.healthz" else "error": advice}, 503
 
 
 @routes.get("/metrics")

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -17,7 +16,7 @@ import yaml
 from bot.cli import main
 from bot.supervisor import STOP_SECONDS
 from tests.standin import GitHub
-from tests.support.service import SteppedBot
+from tests.support.service import ServedBot, free_address
 from tests.support.system import ROOT, clean_environment, needs, wait_for
 from tests.support.workspaces import Origin
 
@@ -180,25 +179,28 @@ def test_each_unit_starts_a_real_command_as_a_declared_user(name):
 
 
 @needs("caddy", "caddy")
-def test_the_proxy_passes_webhooks_on_and_keeps_the_metrics_in(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        url = f"http://127.0.0.1:{probe.getsockname()[1]}"
+def test_the_proxy_passes_on_every_answer_and_keeps_the_metrics_in(tmp_path):
+    url = f"http://{free_address()}"
     # Plain HTTP, so that no certificate authority is asked, and with no fixed port for Caddy's own API.
     (tmp_path / "Caddyfile").write_text(
-        "{\nadmin off\ndefault_bind 127.0.0.1\n}\n" + (DEPLOY / "Caddyfile").read_text()
+        "{\nadmin off\nauto_https off\ndefault_bind 127.0.0.1\n}\n" + (DEPLOY / "Caddyfile").read_text()
     )
 
     def metrics():
         with suppress(requests.ConnectionError):
             return requests.get(f"{url}/metrics").status_code
 
-    with GitHub(tmp_path / "github") as github, SteppedBot(github, tmp_path) as bot:
+    with GitHub(tmp_path / "github") as github, ServedBot(github, tmp_path, "--runner", "none") as bot:
         env = {"HOME": str(tmp_path), "NUMFLAKE_DOMAIN": url, "NUMFLAKE_UPSTREAM": bot.url}
         proxy = subprocess.Popen([shutil.which("caddy"), "run"], cwd=tmp_path, env=env)
         try:
             assert wait_for(metrics, "the proxy to start") == 404
             github.webhook_url = f"{url}/webhook"
             assert github.deliver(github.create_repository().finish_run()) == 202
+            # A connection that is never kept cannot be closed just as the proxy reuses it.
+            assert requests.get(f"{bot.url}/healthz").headers["Connection"] == "close"
+            refused = (requests.post(f"{url}/api/v1/reports", data=bytes(5 << 20)) for _ in range(20))
+            assert {answer.status_code for answer in refused} == {401}
         finally:
             proxy.kill()
             proxy.wait()
