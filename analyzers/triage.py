@@ -37,6 +37,8 @@ class Failure:
     echoes: int = 0
     # How many more its test case lists, as subtests and soft assertions give.
     further_failures: int = 0
+    # The machine that its suite names.
+    hostname: str = ""
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class RetriedPass:
     failed_attempts: int
     # None where the report drops the text of early attempts.
     diagnosis: Diagnosis | None = None
+    hostname: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Triage:
     skipped: int
     failures: tuple[Failure, ...] = ()
     retried: tuple[RetriedPass, ...] = ()
-    # One sentence for each file that could not be read.
+    # One sentence for each file that could not be read, or not to its end.
     unreadable: tuple[str, ...] = ()
     # Set where nearly every test of a job failed alike: the signature of the first, which the rest echo.
     broken_environment: str | None = None
@@ -71,6 +74,15 @@ class Triage:
     unfinished: tuple[str, ...] = ()
     # The reports whose last test failed, as when a run stops at its first failure.
     ended_on_failure: tuple[str, ...] = ()
+    # The reports that list no test.
+    without_tests: tuple[str, ...] = ()
+    # The sources that were a runner's printed output, not a report.
+    logs: tuple[str, ...] = ()
+
+    @property
+    def gaps(self) -> tuple[str, ...]:
+        """Why there may have been failures that are not told of."""
+        return (*self.unreadable, *self.unfinished)
 
     @property
     def first_failures(self) -> tuple[Failure, ...]:
@@ -95,4 +107,6 @@ class Triage:
             reports=sum(part.reports for part in parts),
             unfinished=tuple(sentence for part in parts for sentence in part.unfinished),
             ended_on_failure=tuple(source for part in parts for source in part.ended_on_failure),
+            without_tests=tuple(source for part in parts for source in part.without_tests),
+            logs=tuple(source for part in parts for source in part.logs),
         )

@@ -42,6 +42,20 @@ class Ruling:
         return self.objection is None
 
 
+def why_incomplete(triage: Triage) -> str | None:
+    """Why there may be a failure that the reports do not hold. The gate then rules on nothing."""
+    doubts = (
+        *(
+            f"{source} is a log, which cannot show that it holds every failure; give the gate a JUnit"
+            " report, as from `pytest --junitxml=FILE`."
+            for source in triage.logs
+        ),
+        *triage.gaps,
+        *(f"{source} lists no test; check that the tests ran." for source in triage.without_tests),
+    )
+    return next(iter(doubts), None)
+
+
 def rule_on_all(triage: Triage, entries: Sequence[Entry], today: date, read: ReadSource) -> list[Ruling]:
     by_test: dict[str, list[Entry]] = {}
     for entry in entries:

@@ -14,6 +14,8 @@ from analyzers.triage import CaseName
 
 Key = tuple[str, str]
 
+# `--dist loadgroup` appends the test's group, which is no part of the id that pytest accepts.
+_XDIST_GROUP = re.compile(r"(test\w*(?:\[.*\])?)@[^\]]+")
 _A_YEAR = 365 * 86_400
 _STAND_IN_NAMES = ("setUpClass", "setUpModule", "tearDownClass", "tearDownModule", "initializationError",
                    "Failure: ")  # fmt: skip
@@ -44,18 +46,21 @@ def read_outcome(element: Element) -> Outcome:
         )
     if any(isinstance(result, Skipped) for result in results):
         return Outcome(skipped=True)
-    return Outcome(
-        failed_attempts=tuple(
-            failure_text(
-                attempt.type, attempt.message, attempt.stack_trace or attempt.text, attempt.system_out or ""
-            )
-            for attempt in (*case.flaky_failures(), *case.flaky_errors())
-        )
-    )
+    surefires = [
+        failure_text(one.type, one.message, one.stack_trace or one.text, one.system_out or "")
+        for one in (*case.flaky_failures(), *case.flaky_errors())
+    ]
+    pytorchs = [failure_text(one.get("type"), one.get("message"), one.text) for one in element.iter("rerun")]
+    return Outcome(failed_attempts=(*surefires, *pytorchs))
 
 
-def has_failed(element: Element) -> bool:
-    return any(child.tag in ("failure", "error") for child in element)
+def first_failure(element: Element) -> Element | None:
+    return next((child for child in element if child.tag in ("failure", "error")), None)
+
+
+def opening_words(failure: Element) -> str:
+    """Enough to tell one error from another, without the cost of reading it. A traceback ends with it."""
+    return failure.get("message") or (failure.text or "")[-300:]
 
 
 def captured_output(element: Element) -> str:
@@ -87,6 +92,8 @@ def case_name(attributes: dict[str, str], suite: str = "") -> CaseName:
     classname, name = attributes.get("classname", ""), attributes.get("name", "")
     if not _is_tidy(classname + name, MAX_NAME):
         classname, name = tidy(classname), tidy(name)
+    if "@" in name and (grouped := _XDIST_GROUP.fullmatch(name)):
+        name = grouped[1]
     file = tidy(attributes["file"]).replace("\\", "/") if "file" in attributes else ""
     # CTest repeats the name as the class.
     return CaseName("" if classname == name else classname, name or suite or "(unnamed)", file or None)

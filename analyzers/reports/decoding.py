@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
 
-from analyzers.reports.limits import MAX_FILE_BYTES, MB, Unreadable
+from analyzers.reports.limits import MB
 
 HEAD_BYTES = 64 * 1024
 
@@ -36,20 +36,12 @@ def utf8_chunks(head: bytes, rest: IO[bytes]) -> Iterator[bytes]:
     assert prolog
     # Its line ends stay, so that an error's line number is right.
     pending = ("\n" * prolog[0].count("\n") + text[prolog.end() :]).encode(errors="replace")
-    size = len(head)
     while raw := rest.read(MB):
-        size += len(raw)
-        if size > MAX_FILE_BYTES:
-            raise too_large()
         cut = pending.rfind(b"&", -_LONGEST_REFERENCE)
         cut = len(pending) if cut < 0 else cut
         yield _scrub(pending[:cut])
         pending = pending[cut:] + decoder.decode(raw).encode(errors="replace")
     yield _scrub(pending + decoder.decode(b"", final=True).encode(errors="replace"))
-
-
-def too_large() -> Unreadable:
-    return Unreadable(f"is over the limit of {MAX_FILE_BYTES // MB} MB; split it, or capture less output.")
 
 
 def _encoding_of(head: bytes) -> str:

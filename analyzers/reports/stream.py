@@ -9,9 +9,6 @@ from xml.parsers import expat
 from analyzers.failures.text import MAX_TEXT, clip
 from analyzers.reports.limits import (
     MAX_ATTRIBUTES,
-    MAX_ELEMENTS,
-    MAX_SUITES,
-    MAX_TAG_BYTES,
     MAX_XML_DEPTH,
     MB,
     Budget,
@@ -21,13 +18,14 @@ from analyzers.reports.limits import (
 
 _SUITES = ("testsuite", "testsuites")
 _SUITE_DETAILS = ("error", "failure", "system-out", "system-err")
-_NOTABLE = frozenset({"failure", "error", "skipped", "flakyFailure", "flakyError"})
+_NOTABLE = frozenset({"failure", "error", "skipped", "flakyFailure", "flakyError", "rerun"})
 # Room for a huge array on one line, which diagnosis shortens before it bounds the whole text.
 _KEPT_TEXT = 8 * MAX_TEXT
 _KEPT_DETAILS = 40
 _CROWDED_TAG = re.compile(
     rb"""<[^\s<>]++(?:\s++[^\s<>=]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+')){%d}""" % (MAX_ATTRIBUTES + 1)
 )
+_PLAIN_PASS = re.compile(rb'<testcase(?:\s++[\w-]++="[^"<]*+"){2,}+\s*+/>')
 _ENDS_EARLY = {
     expat.errors.codes[message]
     for message in (
@@ -47,6 +45,9 @@ class Listener(Protocol):
     def plain_passes(self, cases: list[dict[str, str]]) -> None:
         """The attributes of cases with nothing to tell. They are most of a report, so come in bulk."""
 
+    def skimmed_passes(self, count: int) -> None:
+        """Such cases past the limit, which were not parsed."""
+
     def case(self, attributes: dict[str, str], element: Element) -> None:
         """Any other case. `element` holds its children."""
 
@@ -62,23 +63,25 @@ def parse(chunks: Iterable[bytes], listener: Listener, budget: Budget) -> None:
 
 def refuse_if_dense(head: bytes, file: IO[bytes], size: int, budget: Budget) -> None:
     """Count a large file's tags ahead: parsing up to the limit on elements takes far longer."""
-    if size <= len("<a/>") * budget.elements or b"<!" in head.replace(b"\0", b"") or not file.seekable():
+    most = budget.limits.elements
+    # Skimmed passes are not elements that the parser sees.
+    if size <= len("<a/>") * most or budget.limits.passes < most or b"<!" in head.replace(b"\0", b""):
         return
     start, tags = file.tell(), 0
-    while tags <= budget.elements and (chunk := file.read(MB).replace(b"\0", b"")):
+    while tags <= most and (chunk := file.read(MB).replace(b"\0", b"")):
         # In CDATA or a comment, "<" may be text, so only the parser can count.
         if b"<!" in chunk or chunk.startswith(b"!"):
             break
         tags += chunk.count(b"<", 0, -1) - chunk.count(b"</")
-    if tags > budget.elements:
-        raise _too_many_elements()
+    if tags > most:
+        raise _too_many_elements(most)
     file.seek(start)
 
 
 class _Parser:
     def __init__(self, listener: Listener, budget: Budget) -> None:
         self.listener = listener
-        self.budget = budget
+        self.budget, self.limits = budget, budget.limits
         self.saw_suite = False
         self.depth = 0
         # The open cases: some writers put one inside another.
@@ -99,6 +102,7 @@ class _Parser:
         try:
             self.feed(chunks)
         except expat.ExpatError as error:
+            self.hand_over_what_is_open()
             if error.code in _ENDS_EARLY:
                 raise Unreadable(
                     f"is cut off at line {error.lineno}; check that the tests finished writing it."
@@ -110,24 +114,40 @@ class _Parser:
         if not self.saw_suite:
             raise _not_junit()
 
+    def hand_over_what_is_open(self) -> None:
+        """A case that the document ends in is told of only if it has failed."""
+        if self.details and (cut := self.details[0]) is not None and cut.tag in ("failure", "error"):
+            # A whole message is better than half a traceback, and half a line could be a wrong number.
+            self.text = [] if cut.get("message") else ["".join(self.text).rpartition("\n")[0]]
+        while self.details:
+            self.close_detail()
+        if self.cases and any(child.tag in ("failure", "error") for child in self.cases[-1][1]):
+            self.end("testcase")
+        self.hand_over_passes()
+
     def feed(self, chunks: Iterable[bytes]) -> None:
+        most = self.limits.tag_bytes
         fed = unfinished = 0
         # The unfinished tag that expat holds, then the bytes that it has not been given.
         pending = bytearray()
         for chunk in chunks:
-            pending += chunk
+            pending += chunk if self.budget.passes < self.limits.passes else self.without_passes(chunk)
             waiting = len(pending) - unfinished
             # Expat scans an unfinished tag afresh on each call, so the calls must grow with the tag.
-            if waiting >= min(unfinished, MAX_TAG_BYTES - unfinished):
+            if waiting >= min(unfinished, most - unfinished):
                 self.parse_from(unfinished, pending)
                 fed += waiting
                 unfinished = fed - max(self.expat.CurrentByteIndex, 0)
                 del pending[: len(pending) - unfinished]
-                if unfinished > MAX_TAG_BYTES:
-                    raise Unreadable(
-                        f"has a tag over the limit of {MAX_TAG_BYTES // MB} MB; shorten its message."
-                    )
+                if unfinished > most:
+                    raise Unreadable(f"has a tag over the limit of {most // MB} MB; shorten its message.")
         self.parse_from(unfinished, pending, final=True)
+
+    def without_passes(self, chunk: bytes) -> bytes:
+        """Several times as fast as parsing them, so the failures of a huge run are still reached."""
+        chunk, count = _PLAIN_PASS.subn(b"", chunk)
+        self.listener.skimmed_passes(count)
+        return chunk
 
     def parse_from(self, start: int, pending: bytearray, *, final: bool = False) -> None:
         # Expat builds every attribute of a long tag before a handler could refuse it.
@@ -138,16 +158,17 @@ class _Parser:
 
     def hand_over_passes(self) -> None:
         if self.passes:
+            self.budget.passes += len(self.passes)
             self.listener.plain_passes(self.passes)
             self.passes = []
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self.depth += 1
-        self.budget.elements -= 1
+        self.budget.elements += 1
         if self.depth > MAX_XML_DEPTH:
             raise Unreadable(f"nests elements over the limit of {MAX_XML_DEPTH} deep; flatten its suites.")
-        if self.budget.elements < 0:
-            raise _too_many_elements()
+        if self.budget.elements > self.limits.elements:
+            raise _too_many_elements(self.limits.elements)
         if len(attributes) > MAX_ATTRIBUTES:
             raise _too_many_attributes()
         if ":" in tag:
@@ -159,9 +180,9 @@ class _Parser:
             self.open_detail(tag, attributes)
         elif tag in _SUITES:
             self.saw_suite = True
-            self.budget.suites -= 1
-            if self.budget.suites < 0:
-                raise OverBudget(f"has over the limit of {MAX_SUITES:,} suites; split it.")
+            self.budget.suites += 1
+            if self.budget.suites > self.limits.suites:
+                raise OverBudget(f"is past the limit of {self.limits.suites:,} suites; split it.")
             self.hand_over_passes()
             self.listener.open_suite(attributes)
         elif tag == "property":
@@ -236,8 +257,8 @@ def _not_junit() -> Unreadable:
     )
 
 
-def _too_many_elements() -> OverBudget:
-    return OverBudget(f"has over the limit of {MAX_ELEMENTS:,} XML elements; split it.")
+def _too_many_elements(most: int) -> OverBudget:
+    return OverBudget(f"is past the limit of {most:,} XML elements; split it.")
 
 
 def _too_many_attributes() -> Unreadable:

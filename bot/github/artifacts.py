@@ -1,20 +1,17 @@
 """Choosing and downloading a workflow run's artifacts."""
 
-import json
+import io
 import re
 from collections.abc import Callable
-from urllib.parse import urljoin
+from typing import IO
 
-import requests
 from github.Repository import Repository as RepositoryApi
 
 from analyzers.errors import InputError
-from bot.github import rest
+from bot.github import downloads, rest
+from bot.github.downloads import DEADLINE_SECONDS, MAX_BYTES
 from bot.github.payloads import Artifact, WorkflowRun
 
-MAX_BYTES = 200 * 1024 * 1024
-MAX_COUNT = 256
-DOWNLOAD_TIMEOUT_SECONDS = 30
 ATTEMPT_IN_NAME = re.compile(r"attempt[-_ ]?(\d{1,4})(?!\d)", re.IGNORECASE)
 
 
@@ -32,14 +29,22 @@ def of_attempt(api: RepositoryApi, run: WorkflowRun, wanted: Callable[[str], boo
             if int(named[1]) == run.run_attempt:
                 own[artifact.name] = artifact
         elif created > run.updated_at:
-            late.setdefault(artifact.name, artifact)
+            late[artifact.name] = artifact
         elif not (started and created < started):
             own[artifact.name] = artifact
-    # With none of its own, a run's times are not to be relied on.
-    return sorted((own or late).values(), key=lambda artifact: artifact.name)[:MAX_COUNT]
+    # The clocks of runs and of artifacts may differ, so one dated after the last attempt is still its own.
+    if late and not has_later_attempt(api, run):
+        own |= late
+    return sorted(own.values(), key=lambda artifact: artifact.name)
 
 
-def download(api: RepositoryApi, artifact: Artifact) -> bytes:
+def has_later_attempt(api: RepositoryApi, run: WorkflowRun) -> bool:
+    return int(rest.call(api, "GET", f"/actions/runs/{run.id}").get("run_attempt", 1)) > run.run_attempt
+
+
+def save(
+    api: RepositoryApi, artifact: Artifact, target: IO[bytes], seconds: float = DEADLINE_SECONDS
+) -> None:
     """Raises InputError where the artifact can never be had, and other errors where a retry may help."""
     gone = InputError(f"The artifact `{artifact.name}` has expired: re-run the job to make a new one.")
     too_big = InputError(
@@ -49,26 +54,16 @@ def download(api: RepositoryApi, artifact: Artifact) -> bytes:
         raise gone
     if artifact.size_in_bytes > MAX_BYTES:
         raise too_big
-    status, headers, body = api.requester.requestJson("GET", f"{api.url}/actions/artifacts/{artifact.id}/zip")
-    if status in (404, 410):
-        raise gone
-    if "location" not in headers:
-        raise api.requester.createException(status, headers, _error_json(body))
-    content = bytearray()
-    # The address is signed and on another host, which must not see our token.
-    address = urljoin(api.requester.base_url, headers["location"])
-    with requests.get(address, stream=True, timeout=DOWNLOAD_TIMEOUT_SECONDS) as response:
-        if not response.ok:
-            raise requests.HTTPError(f"artifact storage answered {response.status_code}")
-        for chunk in response.iter_content(1 << 20):
-            content += chunk
-            if len(content) > MAX_BYTES:
-                raise too_big
-    return bytes(content)
-
-
-def _error_json(body: str) -> dict[str, object]:
     try:
-        return dict(json.loads(body))
-    except (ValueError, TypeError):
-        return {"message": body[:200]}
+        downloads.fetch(api, f"/actions/artifacts/{artifact.id}/zip", target, seconds)
+    except downloads.Gone:
+        raise gone from None
+    except downloads.TooLarge:
+        raise too_big from None
+
+
+def download(api: RepositoryApi, artifact: Artifact) -> bytes:
+    """For a small one."""
+    content = io.BytesIO()
+    save(api, artifact, content)
+    return content.getvalue()

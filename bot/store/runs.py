@@ -1,12 +1,15 @@
 """CI runs: one row for each attempt of a workflow, and for each upload from another CI system."""
 
 import json
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Json
 from sqlite_utils import Database
 
 from bot.store.database import Row, insert
+
+# How much of what a run's tests did is known. "absent" is a run that left no report, and no tests in a log.
+Reading = Literal["whole", "partial", "unreadable", "absent"]
 
 
 class RunFacts(BaseModel):
@@ -38,16 +41,9 @@ class Run(Row, RunFacts):
     notes: Json[list[str]]
     properties: Json[dict[str, str]]
     broken_environment: bool
-
-    def repeats(self, other: "Run") -> bool:
-        """The same job on the same code, and not another part of the same build."""
-        merges = {self.merge_sha, other.merge_sha} - {None}
-        same_code = self.sha == other.sha and len(merges) < 2
-        return (
-            same_code
-            and self.workflow == other.workflow
-            and (self.build is None or self.build != other.build)
-        )
+    reading: Reading = "whole"
+    # Failures past the limit for one run, which have no sighting.
+    unlisted: int = 0
 
 
 def add(db: Database, repository_id: int, facts: RunFacts, **from_reports: Any) -> Run:

@@ -1,8 +1,12 @@
 """Uploaded reports, kept until the worker has read them."""
 
+import shutil
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 from sqlite_utils import Database
 
 from bot.store.database import insert
@@ -22,7 +26,14 @@ class Upload(BaseModel):
     # Tells a retry of the job from a repeat of the upload.
     build: str | None = Field(default=None, max_length=200)
     url: str | None = Field(default=None, pattern=r"^https?://\S+$", max_length=1000)
+    # Of `commit`, where it is a merge that CI made and GitHub has never seen.
+    parents: list[Sha] = Field(default=[], max_length=20)
     received_at: float
+
+    @field_validator("parents", mode="before")
+    @classmethod
+    def _as_git_prints_them(cls, value: object) -> object:
+        return value.split() if isinstance(value, str) else value
 
 
 def save(db: Database, repository_id: int, key: str, files: Iterable[tuple[str, bytes]]) -> None:
@@ -34,9 +45,14 @@ def save(db: Database, repository_id: int, key: str, files: Iterable[tuple[str, 
         )
 
 
-def files(db: Database, repository_id: int, key: str) -> Iterator[tuple[str, bytes]]:
-    sql = "SELECT name, content FROM uploads WHERE repository_id = ? AND key = ? ORDER BY id"
-    return iter(db.execute(sql, [repository_id, key]))
+def files(db: Database, repository_id: int, key: str, scratch: Path) -> Iterator[tuple[str, IO[bytes]]]:
+    """Each as a file in `scratch`, which lasts until the next: an upload may be too large to hold."""
+    sql = "SELECT id, name FROM uploads WHERE repository_id = ? AND key = ? ORDER BY id"
+    for row, name in db.execute(sql, [repository_id, key]).fetchall():
+        with TemporaryFile(dir=scratch) as file:
+            with db.conn.blobopen("uploads", "content", row, readonly=True) as blob:
+                shutil.copyfileobj(blob, file)
+            yield name, file
 
 
 def discard(db: Database, repository_id: int, key: str) -> None:

@@ -19,7 +19,8 @@ from bot.web.service import service
 routes = Blueprint("webhook", __name__)
 
 Payload = dict[str, Any]
-JUDGED_CONCLUSIONS = ("success", "failure", "timed_out")
+# A run that times out arrives as cancelled; the worker tells it from one that was stopped.
+JUDGED_CONCLUSIONS = ("success", "failure", "timed_out", "cancelled")
 
 
 @routes.post("/webhook")

@@ -21,7 +21,7 @@ def gate(reports: tuple[str, ...], as_json: bool) -> None:
 
     from analyzers.errors import InputError
     from analyzers.failures.text import MAX_TEXT
-    from analyzers.quarantine.gate import rule_on_all
+    from analyzers.quarantine.gate import rule_on_all, why_incomplete
     from analyzers.reports.read import triage_paths
     from bot.quarantine import terminal
     from bot.quarantine.checkout import Checkout, today
@@ -29,8 +29,8 @@ def gate(reports: tuple[str, ...], as_json: bool) -> None:
     checkout = Checkout.here()
     entries = checkout.entries()
     triage = triage_paths(reports, excerpt=MAX_TEXT)
-    if gaps := (*triage.unreadable, *triage.unfinished):
-        raise InputError(f"Nothing is excused. {gaps[0]}")
+    if doubt := why_incomplete(triage):
+        raise InputError(f"Nothing is excused. {doubt}")
     rulings = rule_on_all(triage, entries, today(), checkout.read_source)
     passed = not triage.unlisted and all(ruling.excused for ruling in rulings)
     if as_json:

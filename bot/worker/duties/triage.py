@@ -2,18 +2,18 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 
-from github import UnknownObjectException
+from github import GithubException, UnknownObjectException
 
-from analyzers.errors import InputError
 from analyzers.quarantine.gate import rule_on_all
-from analyzers.reports.read import triage_blobs
 from analyzers.triage import Triage
 from bot.calendar import DAY
 from bot.findings.pull import suspects
-from bot.github import artifacts, lookups
+from bot.github import lookups
 from bot.github.payloads import PullPayload, RunEvent, WorkflowRun
+from bot.github.refusals import rate_limit_wait
 from bot.quarantine.checkout import today
 from bot.store import retention, runs, sightings, tasks, uploads
 from bot.store.database import transaction
@@ -23,13 +23,13 @@ from bot.store.tasks import Duty, Task
 from bot.store.uploads import Upload
 from bot.worker.context import Context, optional
 from bot.worker.duties.publishing import note_pull
+from bot.worker.intake import COMMIT_PROPERTY, Intake, read_run, read_upload
 from bot.worker.planning import plan_first_reruns
+from bot.worker.withdrawals import withdraw_fixes
 
 log = logging.getLogger(__name__)
 
 SHA = re.compile(r"(?<![0-9a-f])[0-9a-f]{40}(?![0-9a-f])")
-COMMIT_PROPERTY = re.compile(r"(github|git|merge|commit)?[_.-]?(sha|commit)([_.-](sha|id))?", re.IGNORECASE)
-MAX_NOTES = 20
 # Runs for other events, such as a comment, are filed under the default branch but may test a fork's code.
 BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch", "repository_dispatch", "")
 
@@ -42,14 +42,8 @@ def triage_run(context: Context, task: Task) -> None:
     pull = None if on_default_branch else lookups.pull_of_run(context.api, repository.id, run)
     if pull is None and not on_default_branch:
         return
-    context.refresh_repository_settings()
-    wanted = artifacts.of_attempt(context.api, run, context.repository.settings.holds_reports)
-    readings = []
-    for artifact in wanted:
-        try:
-            readings.append(triage_blobs([(artifact.name, artifacts.download(context.api, artifact))]))
-        except InputError as error:
-            readings.append(Triage(0, 0, 0, unreadable=(str(error),)))
+    if (intake := read_run(context, run, task.attempts + 1)) is None:
+        return
     facts = RunFacts(
         external_id=str(run.id),
         attempt=run.run_attempt,
@@ -64,22 +58,8 @@ def triage_run(context: Context, task: Task) -> None:
         seconds=max(0, (run.updated_at - (run.run_started_at or run.created_at)).total_seconds()),
         url=run.html_url,
     )
-    triage = _as_one_run(readings)
-    named = _named_commits(triage, [artifact.name for artifact in wanted])
-    _record(context, pull, facts, triage, merge_sha=next((sha for sha in named if sha != facts.sha), None))
-
-
-def _as_one_run(readings: list[Triage]) -> Triage:
-    """A version on which matrix jobs differ is not the run's. A failed job names the machine and commit."""
-    triage = Triage.combined(sorted(readings, key=lambda reading: not reading.failures))
-    properties = {
-        name: value
-        for name, value in triage.properties.items()
-        if name == "hostname"
-        or COMMIT_PROPERTY.fullmatch(name)
-        or all(reading.properties.get(name, value) == value for reading in readings)
-    }
-    return replace(triage, properties=properties)
+    named = _named_commits(intake.triage, intake.names)
+    _record(context, pull, facts, intake, merge_sha=next((sha for sha in named if sha != facts.sha), None))
 
 
 def _believable(stated: float, heard_at: float) -> float:
@@ -117,14 +97,8 @@ def _pull_of_upload(context: Context, upload: Upload) -> PullPayload | None:
 
 
 def _record_upload(context: Context, pull: PullPayload | None, key: str, upload: Upload) -> None:
-    try:
-        triage = triage_blobs(uploads.files(context.db, context.repository.id, key))
-    except InputError as error:
-        # Only a large upload by curl gets this far unread.
-        log.warning(
-            "an upload is unreadable", extra={"repository": context.repository.full_name, "error": error}
-        )
-        return
+    intake = read_upload(uploads.files(context.db, context.repository.id, key, context.settings.data_dir))
+    triage = intake.triage
     # Whoever has the token, a fork's CI job perhaps, can name any commit, and GitHub serves forks' too.
     on_branch = pull is None and _is_on_default_branch(context, upload.commit)
     if pull is None and on_branch is False:
@@ -137,10 +111,12 @@ def _record_upload(context: Context, pull: PullPayload | None, key: str, upload:
     merge_sha = pull.merge_commit_sha if pull and pull.merge_commit_sha in named else None
     sha = upload.commit
     if pull and sha != pull.head.sha:
-        # Jenkins names the merge commit that it tested; its second parent is the head.
-        parents = optional(lambda: lookups.parents(context.api, upload.commit))
-        merges_head = len(parents) == 2 and pull.head.sha in parents if parents else sha == merge_sha
-        sha = pull.head.sha if merges_head else sha
+        # Jenkins names the merge commit that it tested, and one of its parents is the head.
+        parents = _parents(context, upload.commit) or upload.parents
+        if len(parents) == 2 and pull.head.sha in parents if parents else sha == merge_sha:
+            sha = pull.head.sha
+        elif triage.failures:
+            intake = replace(intake, remarks=(_why_no_rerun(sha, pull, is_known=bool(parents)),))
     facts = RunFacts(
         external_id=key,
         attempt=1,
@@ -148,19 +124,43 @@ def _record_upload(context: Context, pull: PullPayload | None, key: str, upload:
         title=upload.job,
         pull=pull.number if pull else None,
         sha=sha,
-        passed=triage.tests > triage.skipped and not triage.unreadable and _all_excused(context, triage),
+        passed=triage.tests > triage.skipped and not triage.gaps and _all_excused(context, triage),
         created_at=upload.received_at,
         finished_at=upload.received_at,
         seconds=triage.seconds,
         url=upload.url,
         build=upload.build or "",
     )
-    _record(context, pull, facts, triage, merge_sha=merge_sha, rerun=bool(pull or on_branch))
+    _record(context, pull, facts, intake, merge_sha=merge_sha, rerun=bool(pull or on_branch))
+
+
+def _parents(context: Context, sha: str) -> list[str]:
+    """Empty where GitHub does not know the commit. In an outage the task is tried again."""
+    try:
+        return lookups.parents(context.api, sha)
+    except GithubException as error:
+        if error.status in (403, 404, 422) and rate_limit_wait(error) is None:
+            return []
+        raise
+
+
+def _why_no_rerun(sha: str, pull: PullPayload, *, is_known: bool) -> str:
+    if is_known:
+        return (
+            f"Nothing was rerun: CI tested `{sha[:7]}`, which is neither this pull request's head,"
+            f" `{pull.head.sha[:7]}`, nor a merge of it."
+        )
+    return (
+        f"Nothing was rerun: CI tested `{sha[:7]}`, which GitHub does not know, as with a merge that Jenkins"
+        " makes itself. Run `numflake upload` inside the checkout, or send the merge's `parents` with it."
+    )
 
 
 def _all_excused(context: Context, triage: Triage) -> bool:
     """An upload does not say whether its job passed, so this asks what the gate would have said."""
-    rulings = rule_on_all(triage, context.repository.quarantine, today(), lambda _: None)
+    # It takes no log.
+    entries = [] if triage.logs else context.repository.quarantine
+    rulings = rule_on_all(triage, entries, today(), lambda _: None)
     return not triage.unlisted and all(ruling.excused for ruling in rulings)
 
 
@@ -173,14 +173,14 @@ def _record(
     context: Context,
     payload: PullPayload | None,
     facts: RunFacts,
-    triage: Triage,
+    intake: Intake,
     *,
     merge_sha: str | None,
     rerun: bool = True,
 ) -> None:
     """All in one transaction, so that a run is either unknown or wholly taken up."""
     db, repository = context.db, context.repository
-    ignores = repository.settings.ignores
+    triage, ignores = intake.triage, repository.settings.ignores
     quarantined = {entry.name for entry in repository.quarantine}
     # On a green run, a failure is one that CI itself allows. A quarantined test's stays in its history.
     counted = (one for one in triage.failures if not facts.passed or one.case.full in quarantined)
@@ -189,9 +189,6 @@ def _record(
         failures=tuple(one for one in counted if not ignores(one.case)),
         retried=tuple(one for one in triage.retried if not ignores(one.case)),
     )
-    notes = list(triage.unreadable[:MAX_NOTES])
-    if triage.unlisted:
-        notes.insert(0, f"Another {triage.unlisted:,} failures were too many to read, and are not counted.")
     with transaction(db):
         pull = note_pull(context, payload) if payload else None
         run = runs.add(
@@ -199,12 +196,15 @@ def _record(
             repository.id,
             facts,
             merge_sha=merge_sha,
-            notes=notes,
+            notes=intake.notes,
+            reading=intake.reading,
+            unlisted=triage.unlisted,
             machines=triage.properties.get("hostname", ""),
             properties=triage.properties,
             broken_environment=triage.broken_environment is not None,
         )
         sightings.add_all(db, run, triage)
+        withdraw_fixes(db, run)
         if pull:
             tasks.request(db, Duty.PUBLISH_COMMENT, repository.id, pull.number)
         if pull and facts.passed and repository.settings.audit:
@@ -218,7 +218,7 @@ def _still_wanted(pull: Pull | None, sha: str) -> bool:
     return pull is None or (pull.open and sha == pull.head_sha)
 
 
-def _named_commits(triage: Triage, names: list[str]) -> list[str]:
+def _named_commits(triage: Triage, names: Sequence[str]) -> list[str]:
     """Candidates for the merge commit: the runner checks that it has the head as a parent."""
     stated = [value for name, value in triage.properties.items() if COMMIT_PROPERTY.fullmatch(name)]
     return [sha for text in (*stated, *names) for sha in SHA.findall(text.lower())]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from analyzers.errors import InputError
 from analyzers.reports import limits
 from analyzers.reports import read as reading
+from analyzers.reports.quota import Quota
 from analyzers.reports.read import triage_blobs, triage_paths
 from tests.support.junit import case, counts, read, suite, zipped
 
@@ -23,6 +24,10 @@ ARTIFACT = {
     "sha.txt": f"{SHA}\r\n".encode("utf-16"),
     "gpu.zip": zipped({"junit.xml": REPORT}),
 }
+
+
+def limit(monkeypatch, **values):
+    monkeypatch.setattr(reading, "Budget", lambda *_: limits.Budget(limits.Limits(**values)))
 
 
 def assert_read_whole(triage, top):
@@ -117,7 +122,7 @@ def test_a_long_message_may_look_like_attributes():
 
 
 def test_too_many_elements_are_refused_before_parsing(monkeypatch):
-    monkeypatch.setattr(reading, "Budget", partial(limits.Budget, elements=1000))
+    limit(monkeypatch, elements=1000)
     many = "<a/>" * 40_000
     # The parser would stop at the stray end tag.
     with pytest.raises(InputError, match="XML elements"):
@@ -128,20 +133,48 @@ def test_too_many_elements_are_refused_before_parsing(monkeypatch):
 @pytest.mark.parametrize(
     ("left", "cause"),
     [
-        ({"members": 2}, "files"),
-        ({"unzipped_bytes": 2 * len(REPORT)}, "unzips to"),
+        ({"unpacked_bytes": 2 * len(REPORT)}, "unpacked reports"),
         ({"elements": 9}, "elements"),
         ({"suites": 2}, "suites"),
     ],
 )
-def test_a_zip_past_a_limit_is_refused_whole(monkeypatch, left, cause):
-    monkeypatch.setattr(reading, "Budget", partial(limits.Budget, **left))
-    assert read(zipped({"a.xml": REPORT, "b.xml": REPORT})).tests == 4
+def test_a_zip_past_a_limit_gives_its_first_failures_but_never_its_passes_alone(
+    monkeypatch, tmp_path, left, cause
+):
+    def read_zip(*reports):
+        (tmp_path / "all.zip").write_bytes(zipped({f"{index}.xml": one for index, one in enumerate(reports)}))
+        return triage_paths([tmp_path / "all.zip"])
+
+    limit(monkeypatch, **left)
+    assert counts(read_zip(REPORT, REPORT)) == (4, 2, 0)
+    triage = read_zip(REPORT, REPORT, REPORT)
+    assert (triage.failed, cause in triage.unreadable[0]) == (2, True)
     with pytest.raises(InputError, match=cause):
+        read_zip(*[REPORT.replace("failure", "skipped")] * 3)
+
+
+def test_a_zip_of_too_many_files_is_refused(monkeypatch):
+    limit(monkeypatch, members=2)
+    with pytest.raises(InputError, match="limit of 2 files"):
         read(zipped({"a.xml": REPORT, "b.xml": REPORT, "c.xml": REPORT}))
 
 
+def test_passes_past_the_limit_are_counted_and_the_failures_after_them_read(monkeypatch):
+    limit(monkeypatch, passes=10, elements=30_000)
+    passes = [f'<testcase classname="a" name="test_b[x/>{index}]" time="0.1"/>' for index in range(60_000)]
+    assert counts(read(suite(*passes, case("test_last", "assert 0.1 == 0.2")))) == (60_001, 1, 0)
+
+
+def test_past_the_first_limit_the_diagnoses_go_to_failures_that_differ(monkeypatch):
+    monkeypatch.setattr(reading, "Budget", partial(limits.Budget, quota=Quota(2, 4, 6)))
+    alike = [case(f"test_{name}[{size}]", f"assert {size}.5 < 0.1") for name in "abcde" for size in range(3)]
+    triage = read(suite(*alike, case("test_a[9]", "assert nan < 0.1")))
+    names = [failure.case.name for failure in triage.failures]
+    assert names == ["test_a[0]", "test_a[1]", "test_b[0]", "test_c[0]", "test_a[9]"]
+    assert (triage.failed, triage.unlisted) == (16, 11)
+
+
 def test_failures_past_the_limit_are_still_counted(monkeypatch):
-    monkeypatch.setattr(reading, "Budget", partial(limits.Budget, diagnoses=2))
+    monkeypatch.setattr(reading, "Budget", partial(limits.Budget, quota=Quota(2)))
     triage = read(suite(*(case(name, "KeyError: 3") for name in "abcde")))
     assert (triage.failed, len(triage.failures), triage.unlisted) == (5, 2, 3)

@@ -149,7 +149,7 @@ def test_five_thousand_failures_fit_and_start_a_bounded_number_of_jobs(bot, pr):
     bot.deliver(pr.finish_run({"junit": junit(failures, passing=5000)}))
 
     assert len(pr.findings) < 65_536
-    assert "5,000 failed tests" in pr.findings
+    assert "Another 3,999 failures went unread" in pr.findings
     assert "`test_nms`" in pr.findings
     assert bot.count("jobs") == 10
 
