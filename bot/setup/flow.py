@@ -1,8 +1,6 @@
 """GitHub's manifest flow: a browser posts the manifest, and a code comes back by redirect or by hand."""
 
 import hmac
-import html
-import json
 import logging
 import os
 import secrets
@@ -23,15 +21,12 @@ from analyzers.errors import InputError
 from bot.setup import credentials
 from bot.setup.credentials import CreatedApp
 from bot.setup.manifest import AppPlan
+from bot.setup.page import portable_page, refusal_page, start_page
 
 # As long as GitHub's code lasts.
 PATIENCE_SECONDS = 3600
 POLL_SECONDS = 0.1
 STDIN = 0
-FORM = (
-    "<!doctype html><title>numflake</title><form method=post action='{action}'>"
-    "<input type=hidden name=manifest value='{manifest}'><button>Continue to GitHub</button></form>"
-)
 
 
 class ManifestFlow:
@@ -50,6 +45,8 @@ class ManifestFlow:
         logging.getLogger("werkzeug").disabled = True
         self._server = make_server("127.0.0.1", 0, pages, threaded=True)
         self._url = f"http://127.0.0.1:{self._server.server_port}"
+        self._action = f"{plan.form_url}?state={self._state}"
+        self._manifest = plan.manifest(f"{self._url}/created")
 
     def __enter__(self) -> Self:
         threading.Thread(target=self._server.serve_forever, args=(POLL_SECONDS,), daemon=True).start()
@@ -65,8 +62,9 @@ class ManifestFlow:
 
     @property
     def portable_address(self) -> str:
-        """The same page inside its own address, for a browser that cannot reach this machine."""
-        return f"data:text/html;base64,{b64encode(self._form().encode()).decode()}"
+        """The same form inside its own address, for a browser that cannot reach this machine."""
+        page = portable_page(self._action, self._manifest)
+        return f"data:text/html;base64,{b64encode(page.encode()).decode()}"
 
     def wait(self, complain: Callable[[str], None]) -> CreatedApp:
         """A wrong code or a failed request ends nothing: the App may exist by now, and its key is wanted."""
@@ -81,15 +79,9 @@ class ManifestFlow:
                 complain(self._refusals.pop(0))
         return self._created
 
-    def _form(self) -> str:
-        manifest = json.dumps(self._plan.manifest(f"{self._url}/created"), separators=(",", ":"))
-        # Double quotes can stay, which keeps the portable address short.
-        quoted = html.escape(manifest, quote=False).replace("'", "&#39;")
-        return FORM.format(action=f"{self._plan.form_url}?state={self._state}", manifest=quoted)
-
     def _start(self) -> ResponseReturnValue:
         self._check_state(request.args.get("state", ""))
-        return self._form()
+        return start_page(self._action, self._manifest)
 
     def _come_back(self) -> ResponseReturnValue:
         self._check_state(request.args.get("state", ""))
@@ -110,7 +102,7 @@ class ManifestFlow:
 
     def _refuse(self, error: InputError) -> Response:
         self._refusals.append(str(error))
-        return Response(str(error), 400, mimetype="text/plain")
+        return Response(refusal_page(str(error)), 400)
 
     def _check_state(self, state: str) -> None:
         if not hmac.compare_digest(state.encode(errors="replace"), self._state.encode()):

@@ -16,7 +16,7 @@ from bot.setup import credentials
 from bot.setup.flow import ManifestFlow
 from bot.setup.manifest import api_address, plan_app
 from tests.standin.github import Registration
-from tests.support.system import NUMFLAKE, clean_environment
+from tests.support.system import NUMFLAKE, ROOT, clean_environment
 
 SERVICE = "https://numflake.example.org"
 
@@ -59,6 +59,15 @@ def test_a_browser_here_creates_the_app_and_goes_on_to_install_it(github, tmp_pa
     assert (settings.github_url, settings.public_url) == (github.url, SERVICE)
     assert settings.private_key.private_numbers() == github.key.private_numbers()
     assert github.webhook_url == f"{SERVICE}/webhook"
+
+
+def test_the_pages_have_the_services_styles_and_the_portable_address_stays_short(github, tmp_path):
+    with ManifestFlow(plan_for(github), tmp_path) as flow:
+        start, refusal = (requests.get(flow.local_address + end).text for end in ("", "wrong"))
+
+    assert (ROOT / "bot/pages/templates/style.css").read_text() in start
+    assert "<style>" in refusal and "<code>numflake setup</code>" in refusal
+    assert f"{SERVICE}/webhook</code>" in start and len(flow.portable_address) < 1500
 
 
 def test_contents_write_is_asked_only_for_pull_requests(github, tmp_path):
