@@ -115,6 +115,12 @@ def _join(ray: Any, address: str, working_dir: Path) -> None:
             address, runtime_env={"working_dir": str(working_dir)}, log_to_driver=False, logging_level="ERROR"
         )
     except Exception as error:
+        if "/session_" in str(error) and "No such file" in str(error):
+            raise ClusterError(
+                f"The Ray cluster at {address} answers, but its folder (usually /tmp/ray) is not in view: "
+                "run this on one of its nodes. Under systemd, whose PrivateTmp hides that folder, install "
+                "deploy/systemd/numflake-runner-ray.conf."
+            ) from error
         raise ClusterError(
             f"Cannot join the Ray cluster at {address} ({_last_line(str(error))}); run this on one of its "
             "nodes, with its versions of Python and Ray, and its token if it has one."

@@ -111,6 +111,15 @@ def test_more_workers_than_any_node_has_cpus_is_refused_rather_than_queued_for_e
     assert "None that is alive has 2 CPUs" in " ".join(refused.stderr.split())
 
 
+@needs_sandbox
+def test_a_private_tmp_is_named_with_the_file_that_mends_it(head, project):
+    private_tmp = ["bwrap", "--dev-bind", "/", "/", "--tmpfs", head.folder / "ray"]
+
+    refused = head.run(*private_tmp, *NUMFLAKE, *RERUN, "--ray", "auto", cwd=project)
+
+    assert refused.returncode == 2 and "numflake-runner-ray.conf" in refused.stderr
+
+
 def test_an_interrupted_run_keeps_its_first_seeds_and_leaves_nothing_on_the_nodes(cluster, project, signs):
     for node in ("head", "second"):
         (signs / f"hold-{node}").touch()
