@@ -2,7 +2,6 @@
 
 import importlib
 import pkgutil
-import sqlite3
 from typing import Any
 
 import click
@@ -32,11 +31,13 @@ class LazyCommands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise BadInput(str(error)) from error
-        except sqlite3.Error as error:
-            from bot.store.faults import advice_on
+        except Exception as error:
+            # Only the service's commands may import sqlite3, which some Pythons are built without.
+            if hasattr(error, "sqlite_errorcode"):
+                from bot.store.faults import advice_on
 
-            if advice := advice_on(error):
-                raise BadInput(advice) from error
+                if advice := advice_on(error):
+                    raise BadInput(advice) from error
             raise
 
 
