@@ -16,6 +16,9 @@ from bot.setup.workflows import TestJob, TestStep, Upload, find_tool, test_jobs,
 COMMIT_FILE = "GITHUB_SHA"
 REPORT_OPTIONS = {"pytest": "--junitxml=", "ctest": "--output-junit "}
 EXPRESSION = re.compile(r"\$\{\{.*?\}\}")
+# The bot needs the word: a bare number could be a shard's or a version's.
+ATTEMPT = "attempt-${{ github.run_attempt }}"
+NAMES_ATTEMPT = re.compile(r"attempt[-_ ]?\$\{\{ *github\.run_attempt *\}\}", re.IGNORECASE)
 SHELL_VARIABLE = re.compile(r"\$\{\w+\}|\$\w+|\$\(.*?\)")
 OTHER_CI = ("Jenkinsfile", ".circleci", ".gitlab-ci.yml", ".buildkite", "azure-pipelines.yml", ".travis.yml")
 NATIVE_BUILDS = ("CMakeLists.txt", "meson.build", "Cargo.toml")
@@ -146,7 +149,7 @@ def _faults(upload: Upload, job: TestJob, settings: RepositorySettings) -> list[
         "is skipped when the tests fail": not upload.after_failure,
         "has a name that the bot does not read": not _is_read(upload.name, settings),
         "has one name for every matrix job": job.has_matrix and not varies,
-        "has one name for every attempt": "run_attempt" not in upload.name,
+        f"lacks `{ATTEMPT}` in its name": not NAMES_ATTEMPT.search(upload.name),
         "does not name the tested commit": not names_commit,
     }
     return [fault for fault, holds in faults.items() if holds]
@@ -170,7 +173,7 @@ def _upload_steps(job: TestJob, reports: list[str], settings: RepositorySettings
         "  shell: bash",
         job.has_default_folder and "  working-directory: .",
         f"  run: {commit} > {COMMIT_FILE}",
-        "- uses: actions/upload-artifact@v4",
+        "- uses: actions/upload-artifact@v6  # GitHub Enterprise Server needs @v3.2.2",
         "  if: always()",
         "  with:",
         f"    name: {_artifact_name(job, settings)}",
@@ -185,7 +188,7 @@ def _artifact_name(job: TestJob, settings: RepositorySettings) -> str:
     # A workflow that is called twice has the same job and matrix both times.
     apart = ["job.check_run_id"] if job.reusable else [f"matrix.{key}" for key in job.matrix_keys]
     apart = apart or (["strategy.job-index"] if job.has_matrix else [])
-    unique = "-".join(f"${{{{ {one} }}}}" for one in ("github.job", *apart, "github.run_attempt"))
+    unique = "-".join([*(f"${{{{ {one} }}}}" for one in ("github.job", *apart)), ATTEMPT])
     # The repository's own patterns take the place of the usual words.
     pattern = next((one for one in settings.artifacts if "*" in one), "junit-*")
     name = pattern.replace("*", unique, 1).replace("*", "")

@@ -19,13 +19,13 @@ jobs:
       # FILL IN: where numflake comes from, pinned to a commit.
       NUMFLAKE_SOURCE: git+https://github.com/OWNER/numflake@COMMIT
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           # The merge commit and its parents. The first of those is the base.
           fetch-depth: 2
           persist-credentials: false
 
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
 
@@ -46,7 +46,8 @@ jobs:
 
       - name: Keep the proven patches, for git am
         if: failure()
-        uses: actions/upload-artifact@v4
+        # GitHub Enterprise Server needs @v3.2.2.
+        uses: actions/upload-artifact@v6
         with:
           name: numflake-patch-${{ github.run_attempt }}
           path: numflake.patch

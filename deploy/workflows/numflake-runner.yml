@@ -3,8 +3,9 @@
 # 1. Copy this file to .github/workflows/ on the default branch, and fill in the three lines marked FILL IN.
 # 2. Put `runner_workflow = "numflake-runner.yml"` in .github/numflake.toml.
 #
-# The host needs git, bubblewrap and Python 3.11 or newer. Add no checkout, secret or cache to this workflow:
-# the job can hold a pull request's code, which numflake fetches itself and runs in its sandbox.
+# The host needs git, bubblewrap, Python 3.11 or newer, and an Actions runner of 2.327.1 or newer.
+# Add no checkout, secret or cache to this workflow: the job can hold a pull request's code, which
+# numflake fetches itself and runs in its sandbox.
 name: numflake runner
 run-name: numflake job ${{ inputs.job_id }}
 
@@ -54,8 +55,8 @@ jobs:
 
       - name: Upload the outcome
         if: always()
-        # GitHub Enterprise Server needs @v3.
-        uses: actions/upload-artifact@v4
+        # GitHub Enterprise Server needs @v3.2.2.
+        uses: actions/upload-artifact@v6
         with:
           name: numflake-outcome
           path: ${{ runner.temp }}/outcome/finish.json

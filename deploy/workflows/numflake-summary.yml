@@ -19,11 +19,11 @@ jobs:
       # FILL IN: where numflake comes from, pinned to a commit.
       NUMFLAKE_SOURCE: git+https://github.com/OWNER/numflake@COMMIT
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
 
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.12"
 

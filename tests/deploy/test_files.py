@@ -21,6 +21,7 @@ from tests.support.system import ROOT, clean_environment, needs, wait_for
 from tests.support.workspaces import Origin
 
 DEPLOY = ROOT / "deploy"
+WORKFLOWS = sorted([*DEPLOY.glob("workflows/*"), *ROOT.glob(".github/workflows/*")])
 SYSTEMD = needs("systemd-analyze", "systemd")
 # Of 100, where an unconfined service scores 96.
 MOST_EXPOSURE = {"numflake.service": 20, "numflake-runner.service": 40}
@@ -63,11 +64,20 @@ def services():
 
 @needs("actionlint", "actionlint")
 @needs("shellcheck", "shellcheck")
-@pytest.mark.parametrize("workflow", sorted(os.listdir(DEPLOY / "workflows")))
+@pytest.mark.parametrize("workflow", WORKFLOWS, ids=lambda path: path.name)
 def test_each_workflow_passes_actionlint(workflow):
-    done = run("actionlint", DEPLOY / "workflows" / workflow)
+    done = run("actionlint", workflow)
 
     assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_no_workflow_advice_or_manual_names_an_action_that_runs_on_node_20():
+    first_on_node_24 = {"checkout": 5, "setup-python": 6, "upload-artifact": 6, "setup-micromamba": 3}
+    files = [*WORKFLOWS, ROOT / "bot/setup/advice.py", ROOT / "README.md", *ROOT.glob("docs/*.md")]
+
+    used = {one for file in files for one in re.findall(r"uses: \S+/(\S+)@v(\d+)", file.read_text())}
+
+    assert used and all(int(major) >= first_on_node_24[action] for action, major in used), used
 
 
 def installed(tmp_path):
@@ -155,6 +165,8 @@ def test_the_images_run_as_two_users_neither_of_them_root():
 @pytest.mark.parametrize("name", MOST_EXPOSURE)
 def test_each_unit_is_valid_and_hardened(tmp_path, name):
     text = (DEPLOY / "systemd" / name).read_text()
+    if name == "numflake-runner.service":
+        text += (DEPLOY / "systemd" / "numflake-runner-ray.conf").read_text()
     # `verify` wants each program to exist.
     (tmp_path / name).write_text(re.sub(r"(?m)^(ExecStart\w*=[-+]*)\S+", rf"\1{shutil.which('true')}", text))
 

@@ -9,7 +9,9 @@ import yaml
 from click.testing import CliRunner
 
 from bot.cli import main
+from bot.github.artifacts import ATTEMPT_IN_NAME
 from bot.repository_settings import RepositorySettings
+from bot.setup.advice import EXPRESSION
 from tests.support.junit import zipped
 from tests.support.system import clean_environment, needs
 
@@ -114,6 +116,16 @@ def test_the_upload_takes_the_report_from_where_it_lands(init, steps, files, pat
     advice = init({WORKFLOW: workflow(steps)} | files)
 
     assert upload_in(advice)["path"].splitlines() == [*paths, "GITHUB_SHA"]
+
+
+def test_the_bot_can_read_the_attempt_in_the_advised_name_and_a_bare_number_is_not_ready(init):
+    tests = workflow("- run: pytest --junitxml=junit.xml", MATRIX)
+    advice = init({WORKFLOW: tests})
+
+    name = EXPRESSION.sub("3", upload_in(advice)["name"].replace("${{ github.run_attempt }}", "2"))
+
+    assert ATTEMPT_IN_NAME.search(name)[1] == "2"
+    assert "lacks `attempt-" in init({WORKFLOW: tests + added_steps(advice).replace("attempt-", "")})
 
 
 def test_an_upload_that_would_not_serve_is_told_why(init):
