@@ -1,73 +1,65 @@
 """Names the kind of a failed assertion from the values it shows, or else from what it checked."""
 
+import math
 import re
 
 from analyzers.failures.comparisons import Comparison, checked_expression, is_float, quoted_source
 from analyzers.failures.model import Kind
 from analyzers.failures.raised import Raised
 from analyzers.failures.sizes import compared_lengths, compared_shapes
-from analyzers.failures.text import NON_FINITE, finite
+from analyzers.failures.terms import (
+    AGREEMENT,
+    ARGUMENTS,
+    DECIMAL,
+    ERROR,
+    NON_FINITE_VALUE,
+    NOT_A_RESULT,
+    SHOWN_SIDES,
+    STATISTIC,
+)
+from analyzers.failures.text import finite
 from analyzers.failures.wordings import FATAL_EXIT
 
 _FALSE = re.compile(
     r"\A\Z|\A(?:assert )?(?:not )?(?:\w+[.(]){0,3}(?:False|True)"
     r"|(?m:^assert (?:not )?(?:\w+[.(]){0,3}(?:False|True))"
     r"|Actual: (?:false|true)|expansion:\s+!?(?:false|true)|was (?:false|true)|but was: <(?:false|true)>"
-    r"|\Aassertion failed|Assertion [`'\"].{1,400}['\"] failed|\Aassert "
+    r"|is not TRUE|\AShould be (?:true|false)|\*\*\*Failed|\A ?Expression: |\Aassertion failed"
+    r"|Assertion [`'\"].{1,400}['\"] failed|\Aassert "
 )
 _CLOSENESS = re.compile(
     r"(?i)all_?close|is_?close|almost_?eq|approx|\bnear\b|_near|within(?:abs|rel|ulp)|gradcheck|_close\b|≈"
+    r"|(?:relative|abs_diff|ulps)_eq|all\.equal"
     r"|(?:\b|_)[ar]?tol(?:erance)? ?=(?!=)"
 )
 _FINITENESS = re.compile(r"(?i)is_?(?:finite|nan|inf(?:inite)?)\b|has_?nan|all_?finite")
 _SIZED = re.compile(
     r"(?i)(?:shape|(?:\.|->)(?:size|length|ndim|n_elem)|numel|(?:[._]|num|\bn)(?:rows|cols)|_size|_len)\b"
-    r"|\blen\(|\.dims?\("
+    r"|\b(?:len|length|size|dim)\(|\.dims?\("
 )
-_SHAPED = re.compile(r"(?i)shape|\.size\(|torch\.Size")
-_ERROR_TERM = re.compile(
-    r"(?i)(?<![a-z])(?:f?abs|err(?:or)?s?|diff\w*|[ar]?tol\w*|eps\w*|norm|resid\w*|delta|[rn]?mse|mae|ulps?"
-    r"|deviation|drift|prec)(?![a-z])"
-    r"|(?-i:[a-z](?:Err|Diff|Tol))"
-)
-_NOT_AN_ERROR = re.compile(
-    r"(?i)p_?val|elapsed|duration|latency|\btime|_time|seconds|_ms\b|speedup|throughput|memory|bytes|version"
-    r"|<=? [\d *]*\b1024\b"
-)
+_SHAPED = re.compile(r"(?i)shape|\bsize\(|torch\.Size")
 _GPU_PRESENT = re.compile(
     r"(?i)(?:cuda|gpu)[\w.:]{0,12}available|device_?count\(|num_gpus|gpus(?:\(\))? (?:> 0|>= 1)\b"
 )
 _DTYPE_NAME = re.compile(
     r"dtype\(|(?:torch|tf|jnp|np)\.(?:b?float|u?int|complex|bool)\d*\b(?!\()|<class 'numpy\.|<dtype"
 )
-_BARE_DTYPE = re.compile(r"['\"]?(?:b?float|u?int|complex)(?:8|16|32|64|128)['\"]?\Z")
+_BARE_DTYPE = re.compile(r"(?i)['\"]?(?:b?float|u?int|complex)(?:8|16|32|64|128)['\"]?\Z")
 _NOT_ORDERED = ("Arrays are not less-ordered", "Arrays are not strictly ordered")
 _ARITHMETIC = re.compile(r"(?:[-+*/() e]|\d++(?:\.\d++)?(?!\.))++")
 _EXIT_STATUS = re.compile(r"(?i)return_?code|exit_?(?:code|status)")
-_NON_FINITE_VALUE = re.compile(rf"(?<![\w.'\"]){NON_FINITE}f?(?![\w'\"(])")
 _FLOAT = re.compile(r"(?<![\w.])\d+\.\d*(?![\w.]*[a-df-z_])|\de-\d")
-_DECIMAL = re.compile(
-    r"(?<![\w./])(?:\d++\.\d++(?:[eE][-+]?\d++)?|\d++[eE]-\d++)(?![\w%]|\.\d| ?(?:%|m?s\b))"
-)
-# As pandas and xarray print them.
-_SHOWN_SIDES = re.compile(r"(?ms)^(?:\[left\]: |L\s)(.{1,2000}?)\n(?:\[right\]: |R\s)(.{1,2000}?)(?:\n\S|\Z)")
-_UNEQUAL = re.compile(
-    r"(?i)(?:not|n't) (?:\w+ )?(?:equal|match|identical|the same|agree)|\bdiffer(?:s|ed|ent)?\b|mismatch"
-    r"|== \S+ did not hold|close\(.*evaluates to false|almost.equal"
-)
-_MEASUREMENT = re.compile(r"\.\d{3}|\de-\d")
-_QUOTED = re.compile(r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")""")
 _FIRST_DIFFERENCE = re.compile(
     r"(?:index \d+,? (?:first )?diff: (.*) != |First differing element \d+:\n(.*)\n)(.*)"
 )
 _EXTRA_ITEMS = re.compile(r"contains (?:\w+ more|\d+ additional) (?:item|element)|lists with different sizes")
 _NUMERIC_ARRAY = re.compile(r"(?:array|tensor)\([\[ ]*-?(?:\d|nan|inf)")
 _TRUTH_CHECK = re.compile(r"\Aassert\b|\bassert(?:True|False|_)\(|\bmsg=")
-# pytest goes on to print the arguments of each call, which were not compared.
-_ARGUMENTS = re.compile(r"\n ?\+ +(?:where|and) (?!.*(?:==|equal)).*")
+_ROUND = re.compile(r"0\.0+\d|\d(?:\.0)?[eE]-\d+")
 _BOOLEAN = re.compile(r"(?i)(?:not )?(?:\w+[.(]){0,3}(?:false|true)")
 _COLLECTION = re.compile(r"[\[({]|(?:[\w.]*(?:array|tensor)|List|Vector|Seq)\(", re.IGNORECASE)
 _TINY = 0.01
+_NEAR_LIMIT = 0.1
 
 
 def judge_check(raised: Raised, comparison: Comparison | None, *, worded_as_tolerance: bool) -> Kind:
@@ -81,50 +73,71 @@ def judge_check(raised: Raised, comparison: Comparison | None, *, worded_as_tole
         return Kind.SHAPE_MISMATCH
     if worded_as_tolerance:
         return Kind.TOLERANCE
-    if sides := _SHOWN_SIDES.search(message):
+    if sides := SHOWN_SIDES.search(message):
         return Kind.TOLERANCE if "values" in message and _FLOAT.search(sides[1]) else Kind.OTHER
     expression = checked_expression(raised)
     if message.startswith(_NOT_ORDERED) and _FLOAT.search(message):
-        return Kind.OTHER if _NOT_AN_ERROR.search(expression) else Kind.TOLERANCE
+        return Kind.OTHER if NOT_A_RESULT.search(expression) else Kind.TOLERANCE
     if comparison and not _BOOLEAN.match(comparison.left):
         return _judge_comparison(comparison, expression, message)
-    # A message of the test's own hides the false value, but the statement still says what was checked.
-    is_bare = _FALSE.search(message) or _TRUTH_CHECK.search(raised.statement) or quoted_source(message)
-    return _judge_expression(expression, message) if is_bare else Kind.OTHER
+    return _judge_expression(expression, message) if _is_bare(raised) else Kind.OTHER
 
 
-def judge_printed_values(raised: Raised) -> Kind:
-    """A wording that no rule knows still says that two things differ, and prints them."""
-    message = _QUOTED.sub("", raised.message)
-    if not _UNEQUAL.search(message) or _NOT_AN_ERROR.search(message) or _SHOWN_SIDES.search(message):
-        return Kind.OTHER
-    floats = set(_DECIMAL.findall(message))
-    # Outside a test's own check, "1.5 does not match 2.0" is more likely about a setting.
-    if not (raised.is_assertion or any(map(_MEASUREMENT.search, floats))):
-        return Kind.OTHER
-    if floats and _NON_FINITE_VALUE.search(message):
-        return Kind.NON_FINITE
-    return Kind.TOLERANCE if len(floats) > 1 else Kind.OTHER
+def misses_a_limit(raised: Raised, comparison: Comparison) -> bool:
+    """Whether a computed float is on the wrong side of its floor or ceiling, as a score is."""
+    expression = checked_expression(raised)
+    names = f"{expression} {raised.headline}"
+    if comparison.op == "==" or not any(map(_FLOAT.search, (comparison.left, comparison.right))):
+        return False
+    if NOT_A_RESULT.search(names):
+        return False
+    if AGREEMENT.search(names) or STATISTIC.search(names) or ERROR.search(expression or comparison.left):
+        return True
+    left, right = map(finite, comparison.numbers or (None, None))
+    return left is not None and right is not None and math.isclose(left, right, rel_tol=_NEAR_LIMIT)
+
+
+def hides_its_values(raised: Raised, comparison: Comparison | None) -> bool:
+    """Whether a check of unknown kind could be one of floats."""
+    expression = checked_expression(raised)
+    if NOT_A_RESULT.search(expression):
+        return False
+    if comparison and not _BOOLEAN.match(comparison.left):
+        sides = comparison.left, comparison.right
+        return (
+            any(map(_FLOAT.search, sides)) if comparison.op != "==" else bool(_EXIT_STATUS.search(expression))
+        )
+    return bool(comparison or _is_bare(raised) or raised.statement.startswith(("raise Assert", "self.fail(")))
+
+
+def _is_bare(raised: Raised) -> bool:
+    """A message of the test's own hides the false value, but the statement still says what was checked."""
+    message = raised.message
+    return bool(_FALSE.search(message) or _TRUTH_CHECK.search(raised.statement) or quoted_source(message))
 
 
 def _shows_non_finite(message: str, comparison: Comparison | None) -> bool:
     """Whether one side has a NaN or an infinity where the other has none."""
     if difference := _FIRST_DIFFERENCE.search(message):
-        return bool(_NON_FINITE_VALUE.search(difference[0]))
-    if sides := _SHOWN_SIDES.search(message):
-        return len(_NON_FINITE_VALUE.findall(sides[1])) != len(_NON_FINITE_VALUE.findall(sides[2]))
+        return bool(NON_FINITE_VALUE.search(difference[0]))
+    if sides := SHOWN_SIDES.search(message):
+        return len(NON_FINITE_VALUE.findall(sides[1])) != len(NON_FINITE_VALUE.findall(sides[2]))
     if not comparison:
-        return bool(_NON_FINITE_VALUE.fullmatch(message))
+        return bool(NON_FINITE_VALUE.fullmatch(message))
     if numbers := comparison.numbers:
         return finite(numbers[0]) is None or finite(numbers[1]) is None
-    return bool(_NON_FINITE_VALUE.search(comparison.left)) != bool(_NON_FINITE_VALUE.search(comparison.right))
+    return bool(NON_FINITE_VALUE.search(comparison.left)) != bool(NON_FINITE_VALUE.search(comparison.right))
 
 
 def _judge_comparison(comparison: Comparison, expression: str, message: str) -> Kind:
     sides = comparison.left, comparison.right
     if all(_DTYPE_NAME.match(side) or _BARE_DTYPE.match(side) for side in sides):
         return Kind.DTYPE_MISMATCH
-    if "0" in sides and _EXIT_STATUS.search(expression) and any(re.fullmatch(FATAL_EXIT, s) for s in sides):
+    if (
+        "0" in sides
+        and _EXIT_STATUS.search(f"{expression} {message}")
+        and any(re.fullmatch(FATAL_EXIT, s) for s in sides)
+    ):
         return Kind.CRASH
     if _GPU_PRESENT.search(expression):
         return Kind.GPU_ENVIRONMENT
@@ -149,6 +162,8 @@ def _judge_comparison(comparison: Comparison, expression: str, message: str) -> 
     if ".dtype" in expression and comparison.op == "==":
         return Kind.DTYPE_MISMATCH
     # A bound such as `2 * tensor(0.01)` is not one number.
+    if comparison.op == ">" and _is_made_of_tiny_terms(comparison.left) and _ROUND.fullmatch(comparison.left):
+        return Kind.TOLERANCE if _FLOAT.search(comparison.right) else Kind.OTHER
     if comparison.op == "<" and _FLOAT.search(comparison.left):
         is_tiny = not expression and _is_made_of_tiny_terms(comparison.right)
         return Kind.TOLERANCE if is_tiny or _bounds_an_error(expression) else Kind.OTHER
@@ -156,12 +171,12 @@ def _judge_comparison(comparison: Comparison, expression: str, message: str) -> 
 
 
 def _is_made_of_tiny_terms(bound: str) -> bool:
-    terms = [float(term) for term in _DECIMAL.findall(bound)] if _ARITHMETIC.fullmatch(bound) else []
+    terms = [float(term) for term in DECIMAL.findall(bound)] if _ARITHMETIC.fullmatch(bound) else []
     return bool(terms) and max(terms) <= _TINY
 
 
 def _bounds_an_error(expression: str) -> bool:
-    return bool(_ERROR_TERM.search(expression)) and not _NOT_AN_ERROR.search(expression)
+    return bool(ERROR.search(expression)) and not NOT_A_RESULT.search(expression)
 
 
 def _judge_numbers(numbers: tuple[str, str], op: str, expression: str, label: str) -> Kind:
@@ -171,19 +186,23 @@ def _judge_numbers(numbers: tuple[str, str], op: str, expression: str, label: st
         # Unequal numbers that print alike are floats, rounded for display.
         hidden = op == "==" and numbers[0] == numbers[1]
         return Kind.TOLERANCE if hidden or _CLOSENESS.search(expression) else Kind.OTHER
-    if _NOT_AN_ERROR.search(expression or label):
+    if NOT_A_RESULT.search(expression or label):
         return Kind.OTHER
     if op == "==":
         return Kind.TOLERANCE
     bound = float(numbers[1] if op == "<" else numbers[0])
     # A tiny upper bound is a tolerance, whatever the two sides are called.
     is_tiny = op == "<" and 0 < bound <= (_TINY if expression else 0.1)
-    is_tolerance = is_tiny or _ERROR_TERM.search(expression)
+    # With the bound on the left, only its being round tells it from a small p-value.
+    is_tiny |= (
+        op == ">" and 0 < bound <= _TINY and [bool(_ROUND.fullmatch(n)) for n in numbers] == [True, False]
+    )
+    is_tolerance = is_tiny or ERROR.search(expression)
     return Kind.TOLERANCE if is_tolerance else Kind.OTHER
 
 
 def _judge_expression(expression: str, message: str) -> Kind:
-    non_finite = _NON_FINITE_VALUE.search(message) and "equal_nan=True" not in message
+    non_finite = NON_FINITE_VALUE.search(message) and "equal_nan=True" not in message
     breach = Kind.NON_FINITE if non_finite else Kind.TOLERANCE
     if _CLOSENESS.search(expression):
         return breach
@@ -194,10 +213,12 @@ def _judge_expression(expression: str, message: str) -> Kind:
         return Kind.GPU_ENVIRONMENT
     if re.search(r"\.dtype (?:==|is) |issubdtype|is_\w+_dtype", expression):
         return Kind.DTYPE_MISMATCH
-    if "<" in expression and _bounds_an_error(expression):
+    if ("<" in expression and _bounds_an_error(expression)) or (
+        ">" in expression and AGREEMENT.search(expression)
+    ):
         return breach
     if "==" in expression and _SIZED.search(expression):
         return Kind.SHAPE_MISMATCH
-    if re.search(r"equals?[( :]|==", expression) and _FLOAT.search(_ARGUMENTS.sub("", message)):
+    if re.search(r"equals?[( :]|==", expression) and _FLOAT.search(ARGUMENTS.sub("", message)):
         return breach
     return Kind.OTHER

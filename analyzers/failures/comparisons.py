@@ -15,10 +15,13 @@ _FLOAT = (
 _OBSERVED = r"(?:got|found|actual|was|result|received|observed|computed|obtained)"
 _SAYS = r"[ :=<]{1,3}(?:[\w.]{1,20}\()?"
 _ORDER = r"(?:less|greater) than(?: or equal to)?"
+_OURS = r"^\W{0,20}(?:actual|left|received|got|obtained)(?: value)?`? {0,20}[:=] {0,20}`?"
+_THEIRS = r"^\W{0,20}(?:expected|right|want|desired)(?: value)?`? {0,20}[:=] {0,20}`?"
 # Each names `left` and `right`, and `op` unless the check is for equality.
 # A pattern is compiled only when a text holds its word.
 _FORMS = [
     ("assert ", rf"(?m)^assert (?P<left>{_SIDE}) (?P<op>[<>=]=|[<>]|is) (?P<right>{_LAST})"),
+    ("are within", rf"(?m)^ *(?P<left>{VALUE}) and (?P<right>{VALUE}) are within"),
     (
         "expansion",
         rf"with expansion:\s+(?P<left>{_SIDE})\s+(?P<op>[<>=]=|[<>]|is within|is approx:|Equals:)\s+"
@@ -46,7 +49,14 @@ _FORMS = [
         rf"check {_SIDE} (?P<op>[<>=]=|[<>]) {_SIDE} failed "
         r"\[(?P<left>\S{1,80}) [<>!]=? (?P<right>[^\s\]]{1,80})\]",
     ),
-    (" than ", rf"(?m)^(?P<left>{_SIDE}) (?:was |is )?not (?P<op>{_ORDER}) (?P<right>{_LAST})"),
+    ("} and ", rf"between {_SIDE}\{{(?P<left>{VALUE})\}} and {_SIDE}\{{(?P<right>{VALUE})\}}"),
+    ("} exceeds", rf"\{{(?P<left>{VALUE})\}} (?P<op>exceeds) (?P<right>{VALUE})"),
+    ("Evaluated: ", rf"Evaluated: (?P<left>{_SIDE}) (?P<op>[<>=]=|[<>≈]) (?P<right>{_LAST})"),
+    (
+        "a value ",
+        rf"Expected: (?:is )?a value (?P<op>{_ORDER}) <(?P<right>{VALUE})\w?>\s+but: <(?P<left>{VALUE})\w?>",
+    ),
+    (" than ", rf"(?m)^(?P<left>{_SIDE}) (?:was |is )?not (?:strictly )?(?P<op>{_ORDER}) (?P<right>{_LAST})"),
     (
         " equal",
         rf"(?m)^(?P<left>{_SIDE}) (?:did not equal|was not equal to|is not equal to) (?P<right>{_LAST})",
@@ -73,7 +83,6 @@ _FORMS = [
     ("within <", rf"within <{VALUE}> of <(?P<right>{VALUE})>\s+but: <(?P<left>{VALUE})>"),
     ("\n+ ", r"\A[^\n]*\n- (?P<left>\w{1,20})\n\+ (?P<right>\w{1,20})\Z"),
     ("Got:", rf"\AExpected:\n +(?P<right>{_LAST})\nGot:\n +(?P<left>{_LAST})"),
-    ("ACTUAL", rf"ACTUAL: (?P<left>{_LAST})\n DESIRED: (?P<right>{_LAST})"),
     (
         "Actual: ",
         rf"(?m)^ *Actual: (?P<left>{_LAST})\n *Expected: (?:[^\n]*\nWhich is: )?(?P<right>{_LAST})",
@@ -83,9 +92,13 @@ _FORMS = [
         rf"(?m)^ *Expected: (?:is (?:(?P<op>[<>]=?) |[a-z ]{{1,30}}))?(?P<right>{_LAST})\n"
         rf" *Actual: (?P<left>{_LAST})",
     ),
+    # A line for each side, under its name.
+    ("\n", rf"(?im){_OURS}(?P<left>[^\n`]{{1,700}})`?,?\n{_THEIRS}(?P<right>[^\n`]{{1,700}})"),
+    ("\n", rf"(?im){_THEIRS}(?P<right>[^\n`]{{1,700}})`?,?\n{_OURS}(?P<left>[^\n`]{{1,700}})"),
     (" != ", rf"\A(?:[\w ]{{1,60}}: )?(?P<left>{_SIDE}) != (?P<right>{_LAST})"),
     # Home-made messages: two floats set against each other.
     (" ", rf"(?P<left>{_FLOAT})[)>\]]? ?\(?(?:!=|vs\.?|versus) [^\d\n]{{0,24}}?(?P<right>{_FLOAT})"),
+    ("want", rf"(?P<left>{_FLOAT})[,;]? want:? ?(?P<right>{_FLOAT})"),
     (
         "xpected",
         rf"(?i)\b{_OBSERVED}{_SAYS}(?P<left>{_FLOAT})[^\d]{{1,24}}?"
@@ -98,15 +111,17 @@ _FORMS = [
     ),
 ]
 _SCALAR = re.compile(
-    rf"(?P<call>[\w.]{{1,30}}\( ?\[{{0,4}})?(?P<value>{VALUE})[fFdDLlu]?"
+    rf"(?P<call>[\w.]{{1,30}}\( ?\[{{0,4}})?(?P<value>{VALUE})(?:f0|[fFdDLlu])?"
     r"(?(call)(?:\]{0,4}(?:, +\w+=[^()]{1,200})? ?\)|\.\.\.\S*))"
-    r"(?:$|[,.]?\s|[,.]$)"
+    r"(?:$|[,.]?\s(?! *-?\d+\.\d)|[,.]$)"
 )
+_MARKED_DIGITS = re.compile(r"-?[0-9]+\.[0-9]*\[[0-9]*\][0-9]*")
 _MARGIN = re.compile(rf"(?:±|\+/?-) ({NUMBER})")
 _ORIGIN = re.compile(r"(?m)^ ?\+ {1,40}(?:where|and) +.{1,900}? = (.*)")
 _SOURCE = re.compile(
     r"(?m)^(?:Value of: |Expected: (?=\()|The difference between )(.*)|^ *((?:REQUIRE|CHECK)\w* ?\(.*)"
-    r"|Expression: (.*)|Check failed: (.*)|^(.*) was (?:false|true)$|Assertion [`'\"](.*)['\"] failed"
+    r"|Expression: (.*)|assertion failed: (.*)|^(assert_\w+!.*)|^(.*) is not TRUE$"
+    r"|Check failed: (.*)|^(.*) was (?:false|true)$|Assertion [`'\"](.*)['\"] failed"
     r"|\": (?:critical )?check (.*?) (?:has )?failed"
 )
 _COMPARED = re.compile(r"equality of these values:\n(.*)\n(?: +Which is: .*\n)?(.*)")
@@ -147,10 +162,29 @@ def find_comparison(message: str) -> Comparison | None:
     for word, pattern in _FORMS:
         if word in message and (match := re.search(pattern, message)):
             op = match.groupdict().get("op") or "=="
-            op = "<" if op.startswith(("<", "less")) else ">" if op.startswith((">", "greater")) else "=="
+            op = (
+                "<"
+                if op.startswith(("<", "less", "exceeds"))
+                else ">"
+                if op.startswith((">", "greater"))
+                else "=="
+            )
             right_first = match.start("right") < match.start("left")
-            return Comparison(match["left"].strip(), match["right"].strip(), op, right_first)
+            return Comparison(
+                *_plain_sides(match["left"].strip(), match["right"].strip(), op), op, right_first
+            )
     return None
+
+
+def _plain_sides(left: str, right: str, op: str) -> tuple[str, str]:
+    """JUnit brackets the digits that differ, and testify quotes the numbers that it orders."""
+    if op != "==":
+        return left.strip('"'), right.strip('"')
+    if _MARKED_DIGITS.fullmatch(left) and _MARKED_DIGITS.fullmatch(right):
+        ours, theirs = (re.sub(r"[][]", "", side) for side in (left, right))
+        if float(ours) != float(theirs):
+            return ours, theirs
+    return left, right
 
 
 def checked_expression(raised: Raised) -> str:

@@ -6,7 +6,7 @@ from analyzers.failures.comparisons import Comparison
 from analyzers.failures.gpu_status import find_status
 from analyzers.failures.model import Kind
 from analyzers.failures.raised import find_raised
-from analyzers.failures.wordings import Wording
+from analyzers.failures.wordings import FAILED_TO, Wording
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ LIBRARY_KERNEL_FAILED = "library kernel failed"
 _LIBRARY = "(?:cu(?:da|dnn|blas|solver|sparse|fft|rand|tensor)|nv(?:rtc|jitlink|idia|ml|vm)|nccl|amdhip)"
 _TOOL = "(?:nvidia-smi|nvcc|ptxas|hipcc|cuobjdump|nvdisasm|libdevice|dnnlibrary)"
 _PLATFORM = "(?:cuda|gpu|rocm|nccl|cudnn)"
+_FAILED_TO = FAILED_TO.replace(" ?", "").replace(" ", "")
+_ABSENT = (
+    r"['\":]?(?:is|are|was|were|could|can|command)?(?:n[o']t(?:be)?(?:found|detected|installed"
+    r"|loaded|set)|missing)"
+)
 
 # The first that matches wins, so a root cause stands above the library status that reports it.
 FAULTS = (
@@ -166,7 +171,8 @@ FAULTS = (
     ),
     _fault(
         Kind.GPU_ENVIRONMENT, "initialisation failed",
-        """initialization error; status not initialized; error not initialized; re-initialize cuda;
+        """initialization error; status initialization failed; status not initialized;
+        error not initialized; re-initialize cuda;
         driver initialization failed; cuda unknown error; cuda error: unknown error; failed call to cuinit;
         dnn library initialization; cudnn failed to initialize""",
         ("errorunknown", r"(?:cuda|hip)errorunknown"),
@@ -189,6 +195,7 @@ FAULTS = (
     _fault(
         Kind.CUDA_LAUNCH, LIBRARY_KERNEL_FAILED,
         """status execution failed; cufft exec failed; status mapping error; status internal error;
+        status preexisting failure;
         miopen status unknown error; or in an error state; due to a previous error;
         gpu program failed to execute""",
         ("internalerror", r"cu(?:dnn|blas|solver|sparse|fft|rand)internalerror"),
@@ -200,6 +207,34 @@ FAULTS = (
         (":invalidargument", r"(?:(?:cuda|hip)(?:driver|runtime)?error|\[(?:cuda|hip)\]):invalidargument"),
         ("launch", r"(?:failedto|error|couldnot)launch(?:ing)?.{0,40}kernel"),
         ("launchkernel", r"launchkernel(?:\(.{0,300}\)'?)?(?:results|failed|returned)"),
+    ),
+)  # fmt: skip
+# For the wordings that no fault above knows.
+UNKNOWN_FAULTS = (
+    _fault(
+        Kind.GPU_ENVIRONMENT, "no usable device", "",
+        ("device; gpu", rf"(?:gpu|(?:cuda|hip|rocm|opencl)device)s?{_ABSENT}|invalid(?:cuda|gpu)(?:device"
+         rf"|id)"),
+        ("device; gpu", rf"{_FAILED_TO}(?:find|detect|get)(?:an?y?)?(?:\w{{0,12}}gpu|(?:cuda|hip"
+         rf"|rocm)\w{{0,12}}device)"),
+        ("device", r"no(?:valid|usable|available|compatible|supported)?(?:cuda|hip|rocm"
+         r"|opencl)[\w-]{0,12}device"),
+    ),
+    _fault(
+        Kind.GPU_ENVIRONMENT, "driver missing or too old", "",
+        ("driver", rf"(?:cuda|nvidia|gpu)driver[\w().]{{0,24}}?(?:{_ABSENT}|older|tooold|notsupport"
+         rf"|incompat)"),
+    ),
+    _fault(
+        Kind.GPU_ENVIRONMENT, "GPU library missing or mismatched", "",
+        ("n't; not; missing", rf"(?:{_LIBRARY}|cupy|rocm)(?:toolkit|runtime|librar\w{{1,3}}|home|path"
+         rf"|installation)?{_ABSENT}"),
+        ("missing", rf"missing['\"]?(?:lib)?(?:{_LIBRARY}|cupy)"),
+        ("find; locate; detect", rf"{_FAILED_TO}(?:find|locate|(?:auto-?)?detect)(?:the|an?y?)?{_LIBRARY}"),
+    ),
+    _fault(
+        Kind.CUDA_LAUNCH, "GPU call failed", "",
+        ("error", r"(?:cuda|hip)(?:runtime|driver|api)?error(?:[:(]|at|in|encountered|code)"),
     ),
 )  # fmt: skip
 STICKY_FAULTS = frozenset(fault.name for fault in FAULTS if fault.sticky)
@@ -224,17 +259,16 @@ def find_gpu_fault(words: str, comparison: Comparison | None = None) -> GpuFault
     """The fault that an error's own lower-case message names or numbers."""
     if not _ABOUT_A_GPU.is_in(words):
         return None
-    if named := _named_fault(words):
+    if named := _named_fault(words, FAULTS):
         return named
     status = find_status(words, comparison)
-    if isinstance(status, int):
-        return _BY_CODE.get(status)
-    return _named_fault(status) if status else None
+    numbered = _BY_CODE.get(status) if isinstance(status, int) else _named_fault(status or "", FAULTS)
+    return numbered or _named_fault(words, UNKNOWN_FAULTS)
 
 
-def _named_fault(words: str) -> GpuFault | None:
+def _named_fault(words: str, faults: tuple[GpuFault, ...]) -> GpuFault | None:
     joined = words.replace(" ", "").replace("_", "")
-    return next((fault for fault in FAULTS if fault.wording.is_in(joined)), None)
+    return next((fault for fault in faults if fault.wording.is_in(joined)), None)
 
 
 def is_sticky(text: str) -> bool:

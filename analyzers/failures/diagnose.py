@@ -34,18 +34,35 @@ class _Reading:
 
 def diagnose(text: str) -> Diagnosis:
     """Read a traceback in any style, a bare "Type: message", or a test program's log."""
-    reading = _read_deepest(find_raised(text))
+    first = find_raised(text)
+    reading = _read_deepest(first)
     raised, kind, fault = reading.raised, reading.verdict.kind, reading.verdict.fault
     facts = find_facts(raised, kind, reading.comparison)
+    signed_as = Kind.OTHER if reading.verdict.is_limit else kind
     return Diagnosis(
         kind=kind,
         facts=facts,
-        signature=signature(raised, kind, fault),
+        signature=signature(raised, signed_as, fault),
         error=_one_line(raised),
         fault=fault,
-        lineage=lineage(raised, kind),
+        lineage=lineage(raised, signed_as),
         error_size=estimate_error_size(raised, facts, reading.comparison) if kind is Kind.TOLERANCE else None,
+        unclear=kind is Kind.OTHER and (reading.verdict.unclear or _only_says_it_failed(first)),
     )
+
+
+def _says_nothing(raised: Raised) -> bool:
+    return raised.type in ("", "Failed") and bool(_SAYS_NOTHING.fullmatch(raised.message))
+
+
+def _only_says_it_failed(raised: Raised) -> bool:
+    """A program's exit status, with no error of a known type in what it printed."""
+    if raised.type == "CalledProcessError":
+        return True
+    if not _says_nothing(raised):
+        return False
+    printed = find_logged(raised.output)
+    return not (printed.type or printed.frames)
 
 
 def _read(raised: Raised) -> _Reading:
@@ -64,7 +81,7 @@ def _read_deepest(raised: Raised) -> _Reading:
         if cause.verdict.kind is not Kind.OTHER:
             return cause
     if raised.output.strip() and not raised.frames:
-        silent = raised.type in ("", "Failed") and _SAYS_NOTHING.fullmatch(raised.message)
+        silent = _says_nothing(raised)
         if silent or kind is Kind.CRASH:
             printed = _read(find_logged(raised.output))
             # A program that aborts on a GPU error or a failed allocation says so first.
@@ -73,7 +90,9 @@ def _read_deepest(raised: Raised) -> _Reading:
                 Kind.GPU_ENVIRONMENT,
                 Kind.OUT_OF_MEMORY,
             )
-            if (silent and printed.raised.text) or explains_crash:
+            # An exit status of 139 says more than a log without an error in it.
+            says_more = kind is Kind.OTHER or printed.verdict.kind is not Kind.OTHER
+            if (silent and printed.raised.text and says_more) or explains_crash:
                 return printed
     if kind is Kind.CRASH and raised.frames:
         return _fatal_gpu_fault(raised) or reading

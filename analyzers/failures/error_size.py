@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from dataclasses import replace
 
 from analyzers.failures.comparisons import Comparison
 from analyzers.failures.model import ErrorSize, Facts
@@ -26,7 +27,7 @@ _PAIR = re.compile(
     rf"a=({NUMBER}), b=({NUMBER})|\(({NUMBER}) vs\. ({NUMBER})\)|diff: ({NUMBER}) != ({NUMBER})"
     rf"|({NUMBER})f? is within .{{1,40}} of (?:0x\w+ \(\[)?({NUMBER})"
     rf"|({NUMBER}) and ({NUMBER}) (?:are|to be) within"
-    rf"|isclose>?\(({NUMBER}), ({NUMBER})"
+    rf"|({NUMBER})f? == Approx\( ?({NUMBER})|isclose>?\(({NUMBER}), ({NUMBER})"
 )
 _SUBTRACTED = re.compile(rf"abs\(+(?:[\w.]{{1,20}}\()?({NUMBER})\)? - (?:[\w.]{{1,20}}\()?({NUMBER})")
 # numpy and torch print a difference of floats with a point, even a whole one.
@@ -55,7 +56,11 @@ def estimate_error_size(raised: Raised, facts: Facts, comparison: Comparison | N
         relative, near_zero = None, True
     if relative is not None and not math.isfinite(relative):
         relative = None
-    return ErrorSize(relative, _float_type(raised.message, facts, pair), near_zero)
+    size = ErrorSize(relative, _float_type(raised.message, facts, pair), near_zero)
+    if pair is None and comparison and comparison.op != "==" and comparison.numbers:
+        value, limit = map(finite, comparison.numbers)
+        return replace(size, actual=value, desired=limit, one_sided=True)
+    return replace(size, actual=pair[0], desired=pair[1]) if pair else size
 
 
 def _is_lone_small_value(facts: Facts, relative: float) -> bool:

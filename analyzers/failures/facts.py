@@ -28,18 +28,23 @@ _MAX_ABS = _patterns(
     rf"(?:a difference of|but difference was) {_V}",
     rf"(?<!relative )\bdifference between [^\n]{{1,200}}? is {_V}",
     rf"(?:^|[,(] ?)diff(?:erence)? ?[:=] ?{_V}",
+    rf"absolute value (?:of [^\n]{{1,200}}?\{{|exceeds tolerance \[\|){_V}",
 )
 _MAX_REL = _patterns(
     rf"rel(?:ative)?\.?[ _](?:diff(?:erence)?|err(?:or)?){_IS}{_V}",
     rf"relative (?:difference|error) between [^\n]{{1,200}}? is {_V}",
+    rf"(?:difference\{{|relative difference exceeds tolerance \[){_V}",
 )
+_RTOL_PERCENT = _patterns(rf"(?:\}} exceeds|are within) ({VALUE})%")
 _RTOL = _patterns(
+    rf"(?:difference\{{[^\n]{{1,400}}\}} exceeds|relative difference exceeds tolerance \[{VALUE} >) {_V}",
     rf"relative difference: [^\n]{{1,200}}?\(up to {_V} allowed",
     rf"(?:rtol|rel_tol|relative tolerance)(?<!/rtol) ?[=:]? ?{_V}",
     rf"within {_V} using relative",
     rf"\brel[ =]{_V},? abs[ =]",
 )
 _ATOL = _patterns(
+    rf"(?:absolute value [^\n]{{1,200}}?(?:\}} exceeds|\| >)|allowed is) {_V}",
     rf"absolute difference: [^\n]{{1,200}}?\(up to {_V} allowed",
     rf"(?:atol|abs_tol|absolute tolerance)(?<!/atol) ?[=:]? ?{_V}",
     rf"within {_V} delta",
@@ -107,13 +112,15 @@ def _last_seed(output: str) -> re.Match[str] | None:
 
 def _with_numbers(facts: Facts, words: str, comparison: Comparison | None) -> Facts:
     counts = next(filter(None, (pattern.search(words) for pattern in _COUNTS)), None)
-    atol = first_number(words, *_ATOL)
+    atol, max_abs = first_number(words, *_ATOL), first_number(words, *_MAX_ABS)
+    percent = first_number(words, *_RTOL_PERCENT) if "%" in words else None
     allowed = comparison.margin if comparison and comparison.numbers and atol is None else None
     return replace(
         facts,
-        max_abs=first_number(words, *_MAX_ABS),
+        # Some print the difference with its sign.
+        max_abs=None if max_abs is None else abs(max_abs),
         max_rel=first_number(words, *_MAX_REL),
-        rtol=first_number(words, *_RTOL),
+        rtol=first_number(words, *_RTOL) if percent is None else percent / 100,
         atol=atol,
         allowed_error=finite(allowed),
         mismatched=int(counts[1]) if counts else None,

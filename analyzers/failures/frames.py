@@ -6,7 +6,9 @@ from dataclasses import dataclass
 _PATH = r"(?:[A-Za-z]:)?[^\s:\"][^:\"\n]{0,400}?"
 _PYTHON = re.compile(r' {0,12}File "([^"]{1,400})", line (\d{1,9})')
 _PYTEST = re.compile(rf"({_PATH}\.(?:py|pyx|pxd|pxi)):(\d{{1,9}})(?:: ?(?:(in \S+)|[\w.]*))?\s*$")
-_JVM = re.compile(r"\s{0,20}at ([\w.$/<>@-]{1,400}) ?\(([\w$]{1,200}\.(?:java|scala|kt|groovy)):(\d{1,9})\)")
+_JVM = re.compile(
+    r"\s{0,20}(?:at )?([\w.$/<>@-]{1,400}) ?\(([\w$]{1,200}\.(?:java|scala|kt|groovy)):(\d{1,9})\)"
+)
 # ScalaTest ends a message with its place, even where it prints no stack.
 _SCALATEST = re.compile(r" \(([\w$]{1,200}\.scala):(\d{1,9})\)$")
 _COMPILED = re.compile(
@@ -57,7 +59,7 @@ def read_frames(lines: list[str]) -> list[Frame]:
             # The short style puts the statement under its location, the long style above it.
             frames.append(_frame(match[1], match[2], _statement_below(lines, index) if match[3] else marked))
             marked = ""
-        elif "at " in line and (match := _JVM.match(line)):
+        elif ("at " in line or ".java:" in line) and (match := _JVM.match(line)):
             jvm.append(Frame(match[2], int(match[3]), in_library=match[1].startswith(_JVM_LIBRARIES)))
         elif ".scala:" in line and not jvm and (match := _SCALATEST.search(line)):
             frames.append(_frame(match[1], match[2], ""))

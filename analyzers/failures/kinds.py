@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass
 
-from analyzers.failures.checks import judge_check, judge_printed_values
+from analyzers.failures.checks import hides_its_values, judge_check, misses_a_limit
 from analyzers.failures.comparisons import Comparison
 from analyzers.failures.cuda import find_gpu_fault
 from analyzers.failures.model import Kind
+from analyzers.failures.printed import judge_printed_values
 from analyzers.failures.raised import Raised
 from analyzers.failures.wordings import MEASURED, NOT_NUMERIC, SIGNALS, WORDINGS
 
@@ -28,6 +29,10 @@ _NAMES = re.compile(
 )
 # torch and pandas quote the attribute that differs.
 _ATTRIBUTE = re.compile(r"""attribute ['"](shape|dtype)['"]""")
+# These are no array's.
+_OTHER_SIZES = re.compile(
+    r"(?:step|file|font|page|pool|cache|world|effect|wave|bond|arc|content)[ _-]?(?:size|length)"
+)
 _STRUCTURAL = (Kind.SHAPE_MISMATCH, Kind.DTYPE_MISMATCH)
 
 
@@ -35,6 +40,9 @@ _STRUCTURAL = (Kind.SHAPE_MISMATCH, Kind.DTYPE_MISMATCH)
 class Verdict:
     kind: Kind
     fault: str | None = None
+    # A value past a limit. Its kind may depend on how far past, and its signature must not.
+    is_limit: bool = False
+    unclear: bool = False
 
 
 def classify(raised: Raised, comparison: Comparison | None) -> Verdict:
@@ -52,8 +60,12 @@ def classify(raised: Raised, comparison: Comparison | None) -> Verdict:
     kind = _worded_kind(words)
     if kind in (Kind.OTHER, Kind.TOLERANCE) and (raised.is_assertion or comparison):
         kind = judge_check(raised, comparison, worded_as_tolerance=kind is Kind.TOLERANCE)
-    if kind is Kind.OTHER and not (comparison and comparison.numbers):
+    if kind is Kind.OTHER and comparison and misses_a_limit(raised, comparison):
+        return Verdict(Kind.TOLERANCE, is_limit=True)
+    if kind is Kind.OTHER and not (comparison and (comparison.numbers or comparison.op != "==")):
         kind = judge_printed_values(raised)
+    if kind is Kind.OTHER:
+        return Verdict(kind, unclear=raised.is_assertion and hides_its_values(raised, comparison))
     if kind is Kind.CRASH:
         return Verdict(kind, next((name for name, signs in SIGNALS.items() if signs.is_in(words)), None))
     return Verdict(kind)
@@ -70,4 +82,6 @@ def _own_words(raised: Raised) -> str:
     words = _VALUE_LINES.sub("", raised.text.lower())
     if "crashed while" in words or "test_" in words or '"' in words:
         words = _NAMES.sub("", words)
+    if "size" in words or "length" in words:
+        words = _OTHER_SIZES.sub("", words)
     return _ATTRIBUTE.sub(r"\1", words)

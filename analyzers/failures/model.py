@@ -49,6 +49,12 @@ class ErrorSize:
     near_zero: bool = False
     # True where the values are integers, which are not rounded.
     integers: bool = False
+    # The two values that were compared, where the text prints them. JUnit and GoogleTest do not mind
+    # which is which, so a test may have them the other way round.
+    actual: float | None = None
+    desired: float | None = None
+    # True where `desired` is a floor or a ceiling for `actual`.
+    one_sided: bool = False
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,8 @@ class Diagnosis:
     # Like the signature, but it survives an edit that moves the failing line. Two checks that read exactly
     # alike share it, so it only links one test's failures across commits, and never groups trials.
     lineage: str | None = None
+    # True for an `other` whose text cannot tell whether numbers are at fault, such as a bare assertion.
+    unclear: bool = False
 
 
 @dataclass(frozen=True)

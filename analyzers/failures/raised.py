@@ -5,6 +5,7 @@ import textwrap
 from dataclasses import dataclass, replace
 
 from analyzers.failures.frames import Frame, failing_statement, read_frames
+from analyzers.failures.runners import first_headed
 from analyzers.failures.text import clean, clip
 
 MAX_MESSAGE = 6_000
@@ -29,7 +30,7 @@ _ANY_TYPE = re.compile(r"((?:[\w<>]{1,80}\.){0,12}_?[A-Z]\w{1,80})(?::[ \t]*|$)"
 # Lines of a log that name tests, warn, or list frames: none of them is the error.
 _NOISE = re.compile(
     r"\s{0,20}(?:\[ {0,8}(?:RUN|OK|FAILED|PASSED|SKIPPED|DISABLED|-{5,12}|={5,12}) {0,8}\]"
-    r"|at [\w.$/<>@-]{1,400} ?\("
+    r"|at [\w.$/<>@-]{1,400} ?\(|[\w.$/<>]{1,400}\(\w{1,200}\.java:\d"
     r"|\S{0,400}:\d{1,9}: \w{0,60}Warning: |warnings\.warn"
     r"|\[?(?:WARN(?:ING)?|[Ww]arning|INFO|DEBUG)\b|[WI]\d{4} "
     r"|- [^\n]{1,400} \*\*\* FAILED \*\*\*|(?:FAIL|ERROR)(?: \[[\d.]{1,12}s\])?: [\w.]{1,200} \([\w.]+\)$"
@@ -86,8 +87,10 @@ class Raised:
     @property
     def is_assertion(self) -> bool:
         return (
-            self.type in ("", "Failed", "TestFailedException", "ComparisonFailure", "DocTestFailure")
-            or "Assertion" in self.type
+            self.type
+            in ("", "Failed", "Failure", "TestFailedException", "ComparisonFailure", "DocTestFailure")
+            or "Assert" in self.type
+            or "Expectation" in self.type
         )
 
 
@@ -121,6 +124,7 @@ def _read_section(section: str) -> Raised:
     if "\nE  " not in section and _REFORMATTED.search(section):
         section = _LOOSE_MARK.sub(lambda mark: mark[1].ljust(4) if mark[1] else "", section)
     lines = section.strip("\n").split("\n")
+    place = None
     if any(_is_marked(line) for line in lines):
         error, around = _pytest_error(lines)
         type_, message = _split_type(error, _ANY_TYPE)
@@ -131,9 +135,11 @@ def _read_section(section: str) -> Raised:
         type_, message = _split_type(error, _ANY_TYPE)
     else:
         around = _first_check(lines)
+        if around is lines and (headed := first_headed(lines)):
+            around, place = headed.lines, headed.frame
         type_, message = _split_type(_SUMMARY.sub("", _logged_error(around)), _TYPED)
         message = message if type_ else _PLACE.sub("", message)
-    frames = read_frames(around)
+    frames = [place] if place else read_frames(around)
     trailer = ""
     if match := _TRAILERS.search(message):
         message, trailer = message[: match.start()], message[match.start() :]

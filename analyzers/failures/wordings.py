@@ -1,7 +1,6 @@
 """How errors of each kind are worded, whichever library raises them. A new wording is a new row."""
 
 import re
-from collections.abc import Iterable
 
 from analyzers.failures.model import Kind
 
@@ -13,58 +12,76 @@ class Wording:
     """
 
     def __init__(self, phrases: str, *patterns: tuple[str, str]) -> None:
-        self._phrases = _split(phrases)
-        self._patterns = [(word, pattern) for words, pattern in patterns for word in _split(words)]
+        self.phrases = _split(phrases)
+        self.patterns = [(_split(words), pattern) for words, pattern in patterns]
 
     def is_in(self, text: str) -> bool:
-        for phrase in self._phrases:
+        for phrase in self.phrases:
             if phrase in text:
                 return True
-        patterns = {pattern for word, pattern in self._patterns if word in text}
-        return any(re.search(pattern, text) for pattern in patterns)
+        for words, pattern in self.patterns:
+            for word in words:
+                if word in text:
+                    if re.search(pattern, text):
+                        return True
+                    break
+        return False
 
 
-def _split(phrases: str) -> Iterable[str]:
+def _split(phrases: str) -> list[str]:
     return [phrase.strip() for phrase in phrases.split(";") if phrase.strip()]
 
 
+FAILED_TO = r"(?:fail(?:ed|ure|s)? to|unable to|(?:can|could)(?: ?not|n?'t)|error)"
 _OUT_OF_MEMORY = Wording(
-    """out of memory; outofmemory; bad_alloc; bad allocation; cannot allocate memory; can't allocate memory;
-    unable to allocate; failed to allocate; not enough memory; insufficient memory; memory exhausted;
-    oom-kill; oomkill; oom kill; oom when; error allocating; paging file is too small; outofdirectmemory;
-    while trying to allocate; smaller than requested bytes""",
+    """bad_alloc; bad allocation; memory exhausted; paging file is too small; while trying to allocate""",
+    ("memory", r"out ?of ?(?:\w+ ?)?memory|(?:not enough|insufficient|no available) (?:\w+ )?memory"),
+    ("alloc", rf"{FAILED_TO} allocat|(?:allocation|malloc)(?: of \d+ bytes)? fail"),
+    ("oom", r"\boom(?:[ _-]?kill| when)"),
     ("memoryerror", r"(?m)^[\w.]{0,80}memoryerror\b"),
 )
 _TIMEOUT = Wording(
-    """timed out; timing out; + timeout +; ***timeout; (timeout); operation timeout; deadline exceeded;
-    deadline_exceeded; deadlineexceeded; did not complete within; did not finish within;
-    time limit exceeded; timeout exceeded; timeout expired; timeout reached; exceeded timeout; ms timeout""",
+    """timed out; timing out; + timeout +; ***timeout; (timeout); operation timeout; ms timeout""",
     ("timeout; timedout", r"(?m)^[\w.]{0,80}time(?:d?out)(?:error|exception|expired)\b"),
-    ("timeout", r"\A(?:failed: )?timeout\b|timeout (?:of \d|after|in \d|while|waiting|occurred|\(?>)"),
+    (
+        "timeout",
+        r"\A(?:failed: |error: )?timeout\b|timeout (?:of \d|after|in \d|while|waiting|occurred|\(?>)",
+    ),
     ("timeout", r"(?m)(?:socket|wait|read|connect(?:ion)?|barrier|rpc|test|watchdog) timeout[.!]?$"),
     (" hung", r"(?:process|worker|rank|test)(?: \d+)? hung\b"),
-    ("exceed", r"exceed(?:ed|s) (?:\S+ ){0,4}(?:time(?:out| limit)|deadline)|time limit \S+ exceeded"),
+    ("exceed", r"exceed(?:ed|s) (?:\S+ ){0,4}(?:time(?:out| limit)|deadline)"),
+    ("time; deadline", r"(?:timeout|time limit|deadline)(?: \S+)?[ _]?(?:exceeded|expired|reached)"),
+    ("within", r"not (?:complete|finish|terminate)\w* within"),
 )
 FATAL_EXIT = r"(?:-(?:4|6|7|8|9|11)|13[4-79]|0xc0000\w{3}|32212\d{5}|-10737\d{5})"
 _CRASH = Wording(
-    """segmentation fault; segmentation violation; segfault; sigsegv; sigabrt; sigbus; sigill; sigfpe;
-    sigkill; sigiot; core dumped; access violation; access_violation; fatal python error; killedworker;
-    windows fatal exception; illegal instruction; crashed while; subprocess aborted; child aborted;
-    subprocess killed; child killed; terminate called; double free; stack smashing;
-    terminated abruptly; terminated unexpectedly; exited unexpectedly; unexpectedly terminated;
-    vm terminated without; node down; addresssanitizer; fatal error condition; seh exception;
-    brokenprocesspool; ***exception:; corrupted size vs; free(): invalid; floating point exception;
-    fatal error has been detected; (other_fault); (illegal); (numerical); pure virtual method called""",
+    """segmentation fault; segfault; core dumped; fatal python error; killedworker; abort trap;
+    windows fatal exception; illegal instruction; crashed while; terminate called; double free;
+    stack smashing;
+    vm terminated without; node down; addresssanitizer; seh exception; brokenprocesspool; ***exception:;
+    floating point exception; fatal error has been detected; (other_fault)""",
+    ("sig", r"\bsig(?:segv|abrt|bus|ill|fpe|kill|iot)\b"),
+    ("violation", r"(?:segmentation|access)[ _]violation"),
+    ("(): ; corrupted", r"\b(?:free|malloc|realloc|munmap_chunk)\(\): |corrupted (?:size|double-linked)"),
     ("bus error", r"\bbus error"),
     (
-        "crashed; died",
-        r"(?:process|worker(?: \S+)?|test|vm|interpreter|kernel|actor) (?:has )?(?:crashed|died)",
+        "crashed; died; aborted; killed",
+        r"(?:process|child|worker(?: \S+)?|test|vm|interpreter|kernel|actor) (?:has )?(?:crashed|died)"
+        r"|(?:subprocess|child) (?:aborted|killed)",
     ),
     ("signal", r"(?:killed|terminated|died|exited|crashed) (?:by|with|on|due to|from) (?:fatal )?signal"),
-    ("signal", r"(?:caught|received|fatal) signal:? (?:(?:4|6|7|8|9|11)\b|\*\*\*)"),
-    ("unexpectedly", r"(?:process(?:es)?|workers?)(?: \S+)? (?:stopped|ended|died|quit) unexpectedly"),
+    ("signal", r"(?:caught|received|fatal|\]) signal:? \(?(?:(?:4|6|7|8|9|11)\b|\*\*\*)"),
+    (
+        "unexpectedly",
+        r"(?:process(?:es)?|workers?)(?: \S+){0,3} (?:stopped|ended|died|quit|exited"
+        r"|terminated) unexpectedly",
+    ),
     ("killed", r"line \d+: +\d+ killed"),
-    ("code; status", rf"(?:code|exit status)(?: was| but got)? ?[:=]? ?{FATAL_EXIT}\b"),
+    (
+        "code; status; exit; error",
+        rf"(?:code|status|exit(?:ed with| value)?|\] error)(?: was| of"
+        rf"| but got)?\s{{0,3}}[:=(]? ?{FATAL_EXIT}\b",
+    ),
     ("illegal; numerical; aborted; killed", r"\A(?:illegal|numerical|aborted|killed)\Z"),
 )
 
@@ -88,13 +105,16 @@ _HOLDER = r"(?:dtype|tensor|(?:nd)?array)"
 _DTYPE = Wording(
     """found dtype; cannot cast ufunc; cannot cast array; cannot cast scalar; can't be cast to the desired;
     no available implicit dtype; type inconsistent; dtypes match, got; following scalar types;
-    dtypepromotion; typepromotion; conversion requested dtype; requires uniform type""",
+    dtypepromotion; typepromotion; conversion requested dtype; requires uniform type;
+    not supported for the input types""",
     ("type", rf"\b{_DTYPE_WORD}\b(?!=)[^\n]{{0,90}}?{_DIFFERS}"),
     ("type", rf"{_UNLIKE} (?:[\w-]+ ){{0,2}}{_DTYPE_WORD}\b"),
     ("expected", r"expected (?:[\w#'.-]+ ){0,8}(?:scalar type|dtype)\b(?!=)"),
     ("expected", rf"expected (?:type )?'?(?:\w+\.)?{_TYPE}'?,? (?:but )?(?:got|found) '?(?:\w+\.)?{_TYPE}\b"),
     ("!=; vs", rf"\b{_ARRAY_TYPE} (?:!=|vs\.?) [\w.]{{0,12}}{_ARRAY_TYPE}"),
-    ("indices", r"indices must be of integer"),
+    ("ind", r"ind(?:ices|exer) must (?:be of|have) integer"),
+    ("not implemented for", rf"not implemented for '{_TYPE}'"),
+    ("must be", rf"\b{_DTYPE_WORD} must be"),
     ("input type", r"input type \([\w.:]+\) and (?:weight|bias) type"),
     ("not match", rf"\b{_TYPE} (?:that does|did) not match (?:type|{_TYPE}\b)"),
     ("incompatible with", rf"incompatible with expected {_TYPE}\b"),
@@ -128,7 +148,7 @@ _SHAPE = Wording(
     equal size, but; shape of passed values; shapemismatch; shape_mismatch; shapeerror; dimensionmismatch;
     did not match indexed; input to reshape is; channels, but got; features, but;
     samesize(; different number of elements; enough dimensions; instead of expected length;
-    instead of expected size""",
+    instead of expected size; non-conformable; too many indices""",
     (_SIZE_WORDS, rf"\b{_SIZE}\b(?!=)[^\n]{{0,90}}?{_DIFFERS}"),
     (_SIZE_WORDS, rf"{_UNLIKE} (?:[\w-]+ ){{0,3}}{_SIZE}\b"),
     (
@@ -142,11 +162,12 @@ _SHAPE = Wording(
     ("rank", rf"\b(?:tensor|array|input)s? (?:\w+ ){{0,4}}{_UNLIKE} rank|\branks of [^\n]{{0,40}}{_DIFFERS}"),
     ("len(", r"\A\w+: len\(\w+\) != len\("),
     ("expected", rf"expected:? (?:\w+ ){{0,4}}{_SIZE}\b[^\n]{{0,80}}(?:got|found|received|actual|but was)"),
-    ("expected", rf"\b{_SIZE}(?: of| is| was)? \d+,? (?:but )?expected \d"),
+    ("expected", rf"\b{_SIZE}(?: of| is| was|:)? {_DIMS}\)?,? (?:but |when )?expected:? [(\[\d]"),
     ("invalid", rf"invalid {_SIZE}\b[\s\S]{{0,200}}\bexpected\b"),
     ("incompatible", r"incompatible[^\n]{0,120}expected [\[(][\d, ]+[\])], (?:but )?got [\[(]\d"),
     (", which ", r"expected: (?:has|contains) \d+ [\s\S]*, which (?:has|contains) \d+ (?:element|value)"),
     ("to match", r"to match target \w*size"),
+    ("length; item", r"has length \d+, not|should have \d+ item\(s\), but has"),
     ("expected", r"expected \d+ (?:rows|columns|elements|items|values|samples),? (?:but )?(?:got|found) \d"),
     ("er than arg", r"is (?:shorter|longer) than argument"),
 )
@@ -159,7 +180,7 @@ _NON_FINITE = Wording(
     overflow encountered; divide by zero encountered; cannot convert float nan; cannot convert float inf""",
     (_NAN_WORDS, rf"\b{_NAN}\)? (?:location mismatch|detected|found|encountered|values?\b|in \w|loss|grad)"),
     (_NAN_WORDS, rf"\b(?:{_HOLDS}|unexpected):? (?:an? |either |any |\d+ )?[`'+-]?{_NAN}\b(?! comparisons)"),
-    (_NAN_WORDS, rf"\b{_NAN}(?: or |/){_NAN}\b|expected: isn't nan"),
+    (_NAN_WORDS, rf"\b{_NAN}(?: or |/){_NAN}\b|\b(?:not be|with actual) {_NAN}\b|expected: isn't nan"),
     # An infinite relative difference only means that the expected value was zero.
     (_NAN_WORDS, r"(?:abs\w*|max\w*\.?) (?:diff\w*|err\w*)(?: among violations)?[ :=]{1,3}-?(?:nan|inf)\b"),
     ("comparisons", r"including [1-9]\d* nan comparisons"),
@@ -172,7 +193,7 @@ _TOLERANCE = Wording(
     failed to compare as equal; tensor-likes are not equal;
     gradient check failed; jacobian mismatch; significant digits;
     , which exceeds; using relative tolerance; using absolute tolerance; did not hold element-wise;
-    to be close to; bad accuracy; mismatch on approx; (absolute error <=""",
+    to be close to; is not reentrant; bad accuracy; mismatch on approx; (absolute error <=""",
     ("exceed", r"exceed(?:s|ed|ing)? (?:the )?(?:\w+ ){0,2}(?:tol|[ar]tol|eps|margin of error)"),
     ("tolerance", r"(?:outside|not within|beyond|above|out of) (?:the |of )?(?:\w+ )?tolerance"),
     ("precision; tolerance", rf"{_DIFFERS}[^\n]{{0,80}}\b(?:precision|tolerance)\b[^\n]{{0,12}}\d[.e]"),
@@ -192,6 +213,12 @@ _TOLERANCE = Wording(
         r"(?:diff(?:erence)?|\berr(?:or)?|deviation|residual|absolute value of \S+?)[ :={(]{1,3}"
         r"(?:is |was |of )?-?\d+[.e][^\n]{0,200}?"
         r"\b(?:limit|tol|tolerance|threshold|exceeds|allowed)[ :=(]{1,3}\d",
+    ),
+    # How many values differ.
+    (
+        "mismatch",
+        r"\d ?%[^\n]{0,30}mismatch|mismatch\w*[ _](?:elements?|values|ratio|rate|percent\w*"
+        r"|fraction)\b[^\n]{0,20}\d",
     ),
     ("ulp", r"\d ulps?\b|\bulps? (?:diff|dist|err)"),
     (
@@ -237,11 +264,12 @@ SIGNALS = {
 
 # These quote text that the test expected, or compare bytes of memory in the words of a numeric check.
 NOT_NUMERIC = Wording(
-    """regex pattern did not match; did not raise; did not warn; " does not match "; death test:;
+    """regex pattern did not match; did not raise; did not throw; did not warn; " does not match ";
+    death test:;
     unexpected keyword argument; required positional argument; cannot import name; it throws nothing;
-    nothing was thrown; no exception was thrown; but got no exception; [xpass(strict)]""",
+    nothing was thrown; no exception; [xpass(strict)]""",
     ("leaked", r"\bleaked -?\d+ bytes"),
-    ("not raised; not triggered", r"\A\w+: \w+ not (?:raised|triggered)"),
+    ("not raised; not triggered", r"\A\w+: \w+ not (?:raised|triggered)|expected but not raised"),
     ("warning", r"\A\w*(?:deprecation|future|user)warning"),
     (
         "'; \"",

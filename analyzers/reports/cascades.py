@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from analyzers.failures.cuda import LIBRARY_KERNEL_FAILED, STICKY_FAULTS
-from analyzers.failures.model import Kind
+from analyzers.failures.model import Diagnosis, Kind
 from analyzers.failures.signature import template
+from analyzers.relevance import is_gpu_fault
 from analyzers.triage import Failure, Triage
 
 # A job is broken where this share of the tests that ran, and at least this many, failed alike.
@@ -15,8 +16,11 @@ BROKEN_MINIMUM = 10
 # One bad function can fail every check in a small suite; it takes many to blame the machine.
 BROKEN_MINIMUM_CHECKS = 50
 
-# How libraries report a context that an earlier fault has ruined.
-_AFTERMATH = STICKY_FAULTS | {LIBRARY_KERNEL_FAILED, "kernel launch failed", "initialisation failed"}
+# A ruined context makes libraries report almost any GPU fault, but not these.
+_OF_THEIR_OWN = {
+    "built without GPU support", "GPU library missing or mismatched", "no kernel for this GPU",
+    "driver missing or too old", "too many resources requested", "invalid launch configuration",
+}  # fmt: skip
 _CHECKS = (Kind.TOLERANCE, Kind.SHAPE_MISMATCH, Kind.NON_FINITE)
 
 
@@ -33,9 +37,16 @@ def mark_sticky_echoes(failures: Sequence[Failure]) -> list[Failure]:
             )
             # A process keeps its first sticky error, so a different one comes from another worker.
             latest = roots.setdefault(fault, first)
-        if fault in _AFTERMATH and latest is not None and latest != index:
+        if latest is not None and latest != index and _may_be_aftermath(failure.diagnosis):
             echoes[index] = latest
     return _with_echoes(failures, echoes)
+
+
+def _may_be_aftermath(diagnosis: Diagnosis) -> bool:
+    if diagnosis.kind is Kind.OUT_OF_MEMORY:
+        # A library that cannot create its handle blames memory. An allocator knows better.
+        return "ALLOC_FAILED" in diagnosis.error or "ALLOCATION_FAILED" in diagnosis.error
+    return is_gpu_fault(diagnosis.kind) and diagnosis.fault not in _OF_THEIR_OWN
 
 
 def _hides_it(earlier: Failure, sticky: Failure) -> bool:
@@ -45,7 +56,9 @@ def _hides_it(earlier: Failure, sticky: Failure) -> bool:
 
 def mark_broken_environment(triage: Triage) -> Triage:
     """Where nearly all of a job's tests failed alike, the rest are echoes of the first."""
-    needed = max(BROKEN_MINIMUM, BROKEN_SHARE * (triage.tests - triage.skipped - triage.unlisted))
+    # Where only a part of the failures was diagnosed, it stands for as large a part of the run.
+    ran = (triage.tests - triage.skipped) * (1 - triage.unlisted / max(triage.failed, 1))
+    needed = max(BROKEN_MINIMUM, BROKEN_SHARE * ran)
     if triage.broken_environment or len(triage.failures) < needed:
         return triage
     groups = defaultdict(list)
