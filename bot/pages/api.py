@@ -9,10 +9,13 @@ from analyzers.failures.model import Diagnosis
 from analyzers.reruns import RerunResult
 from bot.calendar import WEEK
 from bot.findings.finding import Measured
+from bot.findings.fixed import MergedFix
 from bot.pages.activity import Activity
 from bot.pages.charts import rerun_rate
 from bot.pages.details import Details
+from bot.pages.names import name_of
 from bot.pages.overview import Line, Overview
+from bot.pages.results import Result
 from bot.store.jobs import StoredJob
 from bot.store.runners import Runner
 from bot.terminal import investigation
@@ -49,17 +52,14 @@ def overview_json(overview: Overview) -> Json:
 
 
 def details_json(details: Details) -> Json:
-    finding, evidence, record = details.finding, details.evidence, details.record
+    gravest, record = details.results[0], details.record
+    found = gravest.evidence.investigation
     return {
-        "test": evidence.name,
-        "status": details.standing.key,
-        "commit": details.commit,
-        "pull": details.pull,
-        "failure": _fault(finding.diagnosis) if finding else None,
-        "head": _measured(finding.head) if finding else evidence.outcome and _all_failures(evidence.outcome),
-        "base": _measured(finding.base) if finding else None,
-        "investigation": evidence.investigation and investigation.as_json(evidence.investigation),
-        "replay": evidence.replay,
+        "test": details.name,
+        **_result(gravest),
+        "investigation": found and investigation.as_json(found),
+        "faults": [_result(one) for one in details.results],
+        "merged_fix": _merged_fix(details.fix),
         "days": [asdict(day) for day in (record.days if record else ()) if day.runs],
     }
 
@@ -72,17 +72,35 @@ def activity_json(activity: Activity) -> Json:
     }
 
 
+def _result(result: Result) -> Json:
+    finding, evidence = result.finding, result.evidence
+    return {
+        "status": result.standing.key,
+        "cause": evidence.investigation and evidence.investigation.cause,
+        "commit": result.commit,
+        "pull": result.pull,
+        "failure": _fault(finding.diagnosis) if finding else None,
+        "head": _measured(finding.head) if finding else evidence.outcome and _all_failures(evidence.outcome),
+        "base": _measured(finding.base) if finding else None,
+        "replay": evidence.replay,
+    }
+
+
+def _merged_fix(fix: MergedFix | None) -> Json | None:
+    return {"pull": fix.pull, "state": fix.state} if fix else None
+
+
 def _line(line: Line) -> Json:
-    cost, finding = line.entry.cost, line.entry.finding
-    found = finding and finding.investigation
+    cost, found = line.entry.cost, line.result.evidence.investigation
     return {
         "test": cost.test,
-        "status": line.standing.key,
+        "status": line.result.standing.key,
         "cause": found.cause if found else None,
         "pulls": cost.pulls,
         "runs": cost.runs,
         "runs_week_before": line.entry.runs_week_before,
         "ci_seconds": cost.seconds,
+        "merged_fix": _merged_fix(line.fix),
         "days": [asdict(day) for day in line.days if day.runs],
     }
 
@@ -91,7 +109,7 @@ def _job(job: StoredJob) -> Json:
     found = job.so_far.conclusion
     return {
         "id": job.id,
-        "test": job.test,
+        "test": name_of(job),
         "task": job.task,
         "side": job.side,
         "commit": job.sha,

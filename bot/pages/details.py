@@ -1,104 +1,78 @@
 """All that a test's page shows, from an investigation alone or from the service's store."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from sqlite_utils import Database
 
-from analyzers.investigations import Investigation
-from bot.comments import rows
-from bot.comments.evidence import Evidence, fix_in_words, rate_in_words, rates_in_words, stale_code_warning
+from analyzers.investigations import FaultReport, Investigation
+from bot.findings.breakages import broken_by_pulls
 from bot.findings.finding import Finding
+from bot.findings.fixed import MergedFix, merged_fix
 from bot.findings.latest import best_finding
 from bot.findings.onset import with_onset
 from bot.findings.pull import finding_from
 from bot.findings.quarantined import Quarantined, load_quarantine
-from bot.pages.folders import in_repository
+from bot.pages.choosing import choose_results, with_other_faults
+from bot.pages.names import jobs_of
 from bot.pages.record import Record, last_gpu_fault, load_record
-from bot.pages.standing import Standing, standing_of
-from bot.store import jobs, repositories, runs, sightings
+from bot.pages.results import Result
+from bot.store import jobs, runs, sightings
 from bot.store.jobs import StoredJob
+from bot.store.repositories import Repository
 
 JOBS_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Details:
-    evidence: Evidence
-    # The cells of the comment's table.
-    rate: str
-    cause: str
-    fix: str
-    # The CI failure that the evidence explains, where there was one.
-    finding: Finding | None = None
-    commit: str | None = None
-    pull: int | None = None
+    name: str
+    # One for each fault, the gravest first. There is always one.
+    results: list[Result]
+    fix: MergedFix | None = None
     record: Record | None = None
     jobs: list[StoredJob] = field(default_factory=list)
     quarantine: list[Quarantined] = field(default_factory=list)
-    folder: str = ""
 
     @property
-    def standing(self) -> Standing:
-        return standing_of(self.finding, self.evidence.investigation)
+    def investigated(self) -> list[Result]:
+        """One result for each investigation. Its charts, patch and experiments are the whole test's."""
+        found = {
+            id(one.evidence.investigation.rerun): one
+            for one in self.results[::-1]
+            if one.evidence.investigation
+        }
+        return list(found.values())[::-1]
+
+    def further_faults(self, found: Investigation) -> list[FaultReport]:
+        """Those that have no result of their own on the page."""
+        investigations = (one.evidence.investigation for one in self.results)
+        shown = [one.faults[0] for one in investigations if one and one.faults]
+        return [fault for fault in found.faults if fault not in shown]
 
 
-def cells(finding: Finding) -> tuple[str, str, str]:
-    """Its rate, cause and fix as in the comment, whose dots for what is to come would be unclear alone."""
-    rate, cause = rows.rate(finding), rows.cause_alone(finding)
-    return (
-        "being rerun" if rate == "…" else rate,
-        "not known yet" if cause == "…" else cause,
-        rows.fix(finding),
-    )
-
-
-def of_investigation(found: Investigation) -> Details:
-    rate = rates_in_words(found.rerun, found.unpinned_rerun)
-    return Details(Evidence(found.test, "", investigation=found), rate, found.headline, fix_in_words(found))
-
-
-def load_details(db: Database, repository_id: int, test: str, commit: str | None = None) -> Details:
+def load_details(db: Database, repository: Repository, test: str, commit: str | None = None) -> Details:
     """The evidence from one commit, or with none, the best from anywhere."""
-    of_test = "repository_id = ? AND test = ?"
-    if finding := _finding(db, repository_id, test, commit):
-        evidence = rows.evidence(with_onset(db, finding), test, None)
-        details = Details(evidence, *cells(finding), finding, finding.run.sha, finding.run.pull)
-    else:
-        asked = f"{of_test} AND sha = coalesce(?, sha) AND side = 'head' AND NOT {jobs.UNFINISHED}"
-        details = _of_commands(test, jobs.newest(db, JOBS_SHOWN, asked, repository_id, test, commit))
-    repository = repositories.by_id(db, repository_id)
-    return replace(
-        details,
-        quarantine=load_quarantine(db, repository, time.time(), test) if repository else [],
-        commit=details.commit or commit,
-        folder=in_repository(repository.settings.recipe.directory if repository else "."),
-        record=load_record(db, repository_id, test, time.time()),
-        jobs=jobs.newest(db, JOBS_SHOWN, of_test, repository_id, test),
+    now, broken = time.time(), broken_by_pulls(db, repository.id, 0, test)
+    finding = None if commit else best_finding(db, repository.id, test, set_aside=broken)
+    finding = finding or _last_failure(db, repository.id, test, commit)
+    findings = [with_onset(db, one) for one in with_other_faults(db, finding)] if finding else []
+    its_jobs, fix = jobs_of(db, repository.id, test), merged_fix(db, repository.id, test)
+    at_commit = jobs_of(db, repository.id, test, commit) if commit else its_jobs
+    results = choose_results(test, findings, at_commit, fix, commit)
+    return Details(
+        test,
+        results,
+        fix,
+        load_record(db, repository.id, test, now, [pull for _, pull in broken]),
+        sorted(its_jobs, key=lambda job: not job.unfinished)[:JOBS_SHOWN],
+        load_quarantine(db, repository, now, test),
     )
 
 
-def _finding(db: Database, repository_id: int, test: str, commit: str | None) -> Finding | None:
-    if commit is None and (best := best_finding(db, repository_id, test)):
-        return best
-    wrong_result = commit and sightings.last_failure(db, repository_id, test, commit)
+def _last_failure(db: Database, repository_id: int, test: str, commit: str | None) -> Finding | None:
+    wrong_result = sightings.last_failure(db, repository_id, test, commit)
     sighting = wrong_result or last_gpu_fault(db, repository_id, test, commit)
     if sighting and (run := runs.get(db, repository_id, sighting.run_id)):
         return finding_from(db, run, [sighting], jobs.of_test_at(db, repository_id, test, run.pull, run.sha))
     return None
-
-
-def _of_commands(test: str, newest_first: list[StoredJob]) -> Details:
-    """For a test that a slash command ran, where CI had no failure to explain."""
-    ran = [(job, rerun) for job in newest_first if (rerun := job.so_far.counted)]
-    if not ran:
-        return Details(Evidence(test, ""), "not rerun", "not investigated", "none")
-    job, rerun = next(((job, rerun) for job, rerun in ran if job.so_far.conclusion), ran[0])
-    if found := job.so_far.conclusion:
-        details = of_investigation(found)
-        evidence = replace(details.evidence, name=test, outcome=job.outcome)
-        return replace(details, evidence=evidence, commit=job.sha, pull=job.pull)
-    stale = stale_code_warning(job.so_far)
-    evidence = Evidence(test, "", [stale] if stale else [], rerun=rerun, outcome=job.outcome)
-    rate = rate_in_words(rerun) + (", on other code" if stale else "")
-    return Details(evidence, rate, "not investigated", "none", commit=job.sha, pull=job.pull)

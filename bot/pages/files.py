@@ -1,7 +1,6 @@
 """The test page, or an audit, as one file, which needs no service and no network."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 from sqlite_utils import Database
@@ -9,14 +8,16 @@ from sqlite_utils import Database
 from analyzers.auditing import wording
 from analyzers.audits import FINDINGS, Audit
 from analyzers.investigations import Investigation
-from bot.pages.details import load_details, of_investigation
+from bot.pages.details import Details, load_details
 from bot.pages.folders import on_this_machine
 from bot.pages.rendering import render
+from bot.pages.results import of_investigation
 from bot.store.repositories import Repository
 
 
 def investigations_page(investigations: Sequence[Investigation]) -> str:
-    tests = [replace(of_investigation(found), folder=on_this_machine(Path.cwd())) for found in investigations]
+    folder = on_this_machine(Path.cwd())
+    tests = [Details(found.test, [of_investigation(found, folder)]) for found in investigations]
     return render("tests.html", tests=tests, repository=None, links=None)
 
 
@@ -38,5 +39,5 @@ def audit_page(audit: Audit) -> str:
 
 def stored_page(db: Database, repository: Repository, *tests: str) -> str:
     """`tests` are full names, as in a JUnit report."""
-    loaded = [load_details(db, repository.id, test) for test in tests]
+    loaded = [load_details(db, repository, test) for test in tests]
     return render("tests.html", tests=loaded, repository=repository, links=None)

@@ -6,10 +6,15 @@ from dataclasses import dataclass
 
 from sqlite_utils import Database
 
+from bot.calendar import DAY
 from bot.comments.weekly import trend
-from bot.pages.details import cells
+from bot.findings.breakages import broken_by_pulls
+from bot.findings.fixed import MergedFix, merged_fix
+from bot.pages.choosing import choose_results, with_other_faults
+from bot.pages.names import jobs_of
 from bot.pages.record import Day, days_of
-from bot.pages.standing import Standing, standing_of
+from bot.pages.results import Result
+from bot.pages.standing import Standing
 from bot.store.jobs import UNFINISHED
 from bot.store.repositories import Repository
 from bot.weekly.summary import Entry, Summary, summarise
@@ -26,25 +31,20 @@ STORED_SO_FAR = f"""SELECT (SELECT max(id) FROM runs), (SELECT max(id) FROM jobs
 class Line:
     entry: Entry
     days: list[Day]
-
-    @property
-    def standing(self) -> Standing:
-        finding = self.entry.finding
-        return standing_of(finding, finding.investigation if finding else None)
+    # The one that leads the test's own page.
+    result: Result
+    fix: MergedFix | None
 
     @property
     def trend(self) -> str:
         return trend(self.entry)
 
     @property
-    def words(self) -> tuple[str, str, str]:
-        """Its rate, its cause less what the standing says already, and its fix."""
-        if not (finding := self.entry.finding):
-            return "not rerun", "", ""
-        rate, _, fix = cells(finding)
-        found = finding.investigation
-        explained = self.standing is not Standing.NOT_REPRODUCED
-        return rate, found.headline.removeprefix("real bug: ") if found and explained else "", fix
+    def cause(self) -> str:
+        """Less what the standing says already."""
+        found = self.result.evidence.investigation
+        explained = self.result.standing is not Standing.NOT_REPRODUCED
+        return found.headline.removeprefix("real bug: ") if found and explained else ""
 
 
 @dataclass(frozen=True)
@@ -74,9 +74,16 @@ class Overviews:
 def _count(db: Database, repository: Repository, now: float) -> Overview:
     summary = summarise(db, repository, now)
 
-    def lines(entries: list[Entry]) -> list[Line]:
-        return [
-            Line(entry, days_of(db, repository.id, entry.cost.test, TREND_DAYS, now)) for entry in entries
-        ]
+    def line(entry: Entry, leaving_out: list[int]) -> Line:
+        test = entry.cost.test
+        findings = with_other_faults(db, entry.finding) if entry.finding else []
+        fix = merged_fix(db, repository.id, test)
+        [result, *_] = choose_results(test, findings, jobs_of(db, repository.id, test), fix, None)
+        return Line(entry, days_of(db, repository.id, test, TREND_DAYS, now, leaving_out), result, fix)
 
-    return Overview(summary, lines(summary.ranked), lines(summary.bugs), lines(summary.caught_changes))
+    def without_breakages(entries: list[Entry]) -> list[Line]:
+        return [line(one, [pull for test, pull in broken if test == one.cost.test]) for one in entries]
+
+    broken = broken_by_pulls(db, repository.id, now - TREND_DAYS * DAY)
+    caught = [line(entry, []) for entry in summary.caught_changes]
+    return Overview(summary, without_breakages(summary.ranked), without_breakages(summary.bugs), caught)

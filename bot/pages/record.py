@@ -1,12 +1,14 @@
 """A test's record in CI: its failed runs by day, its distinct faults, and its latest failures."""
 
+import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlite_utils import Database
 
 from analyzers.failures.model import Diagnosis
 from bot.calendar import DAY, date
-from bot.pages.links import WHOLE_NAME, short_form
+from bot.findings.retries import PASSED_AGAIN, retried_sql
 from bot.store import runs, sightings
 from bot.store.database import Row
 from bot.store.runs import Run
@@ -19,7 +21,11 @@ FAULTS_SHOWN = 10
 # What the weekly issue counts, and GPU faults.
 OF_TEST = f"""sightings INDEXED BY sightings_by_test WHERE repository_id = ?1 AND test = ?2
               AND (({COUNTED}) OR (outcome != 'echo' AND kind IN ({GPU_KINDS})))"""
-IN_A_WORKING_ENVIRONMENT = "NOT (SELECT broken_environment FROM runs WHERE runs.id = run_id)"
+OF_ITS_RUN = "(SELECT {} FROM runs WHERE runs.id = run_id)"
+# The weekly issue leaves these out of a test's cost too, but not out of the GPU faults.
+COUNTS = f"""(NOT ({COUNTED}) OR (NOT {OF_ITS_RUN.format("broken_environment")}
+             AND coalesce(pull, 0) NOT IN (SELECT value FROM json_each(?3))))"""
+RETRIED = retried_sql(OF_ITS_RUN.format(PASSED_AGAIN))
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class FaultCount(Row):
     pulls: int
     last_seen_at: float
     last_sighting: int
+    sha: str
 
 
 @dataclass(frozen=True)
@@ -49,6 +56,7 @@ class Seen:
     # None where a report drops the text of a failed try.
     diagnosis: Diagnosis | None
     retried: bool
+    excused: bool
 
 
 @dataclass(frozen=True)
@@ -56,53 +64,55 @@ class Record:
     days: list[Day]
     faults: list[tuple[FaultCount, Diagnosis | None]]
     latest: list[Seen]
+    # The pull requests that broke the test.
+    broken_by: Sequence[int]
 
 
-def full_name(db: Database, repository_id: int, linked: str) -> str | None:
-    """The test that a link names, whole or in its short form, if anything is stored on it."""
-    start = linked[:WHOLE_NAME]
-    low, high = (start, f"{start}\U0010ffff") if len(linked) > WHOLE_NAME else (linked, linked)
-    for table in ("jobs", "sightings"):
-        sql = f"SELECT DISTINCT test FROM {table} WHERE repository_id = ? AND test BETWEEN ? AND ?"
-        for (name,) in db.execute(sql, [repository_id, low, high]).fetchall():
-            if linked in (name, short_form(name)):
-                return str(name)
-    return None
-
-
-def days_of(db: Database, repository_id: int, test: str, count: int, now: float) -> list[Day]:
-    """The last `count` days in UTC, oldest first."""
+def days_of(
+    db: Database, repository_id: int, test: str, count: int, now: float, broken_by: Sequence[int]
+) -> list[Day]:
+    """The last `count` days in UTC, oldest first, without the pull requests that broke the test."""
     first = int(now // DAY) - count + 1
+    # The inner rows are a run's wrong results, and apart from them its GPU faults.
     sql = f"""SELECT day, sum(worst = 0), sum(worst = 1), sum(worst = 2) FROM (
-                  SELECT CAST(seen_at / {DAY} AS INTEGER) AS day,
-                         min(iif(outcome = 'retried', 2, kind IN ({GPU_KINDS}))) AS worst
-                  FROM {OF_TEST} AND seen_at >= ?3 AND (kind IN ({GPU_KINDS}) OR {IN_A_WORKING_ENVIRONMENT})
-                  GROUP BY run_id
+                  SELECT day, min(part) AS worst FROM (
+                      SELECT run_id, CAST(seen_at / {DAY} AS INTEGER) AS day, NOT ({COUNTED}) AS gpu,
+                             iif({COUNTED}, 2 * {RETRIED}, 1) AS part
+                      FROM {OF_TEST} AND {COUNTS} AND seen_at >= ?4
+                      GROUP BY run_id, gpu
+                  ) GROUP BY run_id
               ) GROUP BY day"""
-    counted = {day: counts for day, *counts in db.execute(sql, [repository_id, test, first * DAY])}
+    values = [repository_id, test, json.dumps(broken_by), first * DAY]
+    counted = {day: counts for day, *counts in db.execute(sql, values)}
     return [Day(date(day * DAY), *counted.get(day, ())) for day in range(first, first + count)]
 
 
-def load_record(db: Database, repository_id: int, test: str, now: float) -> Record:
-    by_fault = f"""SELECT count(DISTINCT run_id) AS runs, count(DISTINCT pull) AS pulls,
-                          max(seen_at) AS last_seen_at, id AS last_sighting
-                   FROM {OF_TEST} AND signature IS NOT NULL
-                   GROUP BY signature ORDER BY runs DESC, last_seen_at DESC LIMIT {FAULTS_SHOWN}"""
-    faults = FaultCount.select(db, by_fault, repository_id, test)
+def load_record(db: Database, repository_id: int, test: str, now: float, broken_by: Sequence[int]) -> Record:
+    by_fault = f"""SELECT *, {OF_ITS_RUN.format("sha")} AS sha FROM (
+                       SELECT count(DISTINCT run_id) AS runs,
+                              count(DISTINCT iif(outcome = 'excused', NULL, pull)) AS pulls,
+                              max(seen_at) AS last_seen_at, id AS last_sighting, run_id
+                       FROM {OF_TEST} AND {COUNTS} AND signature IS NOT NULL
+                       GROUP BY signature ORDER BY runs DESC, last_seen_at DESC LIMIT {FAULTS_SHOWN})"""
+    faults = FaultCount.select(db, by_fault, repository_id, test, json.dumps(broken_by))
     # A run has one sighting for each matrix job, so more are read than are shown.
     newest = f"SELECT * FROM {OF_TEST} ORDER BY seen_at DESC, id DESC LIMIT {20 * LATEST_SHOWN}"
-    distinct = {
-        (one.run_id, one.signature, one.outcome): one
-        for one in Sighting.select(db, newest, repository_id, test)
-    }
+    distinct = {(one.run_id, one.signature): one for one in Sighting.select(db, newest, repository_id, test)}
+    retried = f"SELECT {RETRIED} FROM {OF_TEST} AND run_id = ?3"
     return Record(
-        days_of(db, repository_id, test, DAYS, now),
+        days_of(db, repository_id, test, DAYS, now, broken_by),
         [(fault, sightings.diagnosis_of(db, fault.last_sighting)) for fault in faults],
         [
-            Seen(run, sightings.diagnosis_of(db, one.id), one.outcome == "retried")
+            Seen(
+                run,
+                sightings.diagnosis_of(db, one.id),
+                retried=bool(db.execute(retried, [repository_id, test, run.id]).fetchone()[0]),
+                excused=one.outcome == "excused",
+            )
             for one in list(distinct.values())[:LATEST_SHOWN]
             if (run := runs.get(db, repository_id, one.run_id))
         ],
+        broken_by,
     )
 
 

@@ -20,6 +20,8 @@ from bot.comments import quarantine
 from bot.comments.evidence import fix_heading
 from bot.comments.markdown import prose
 from bot.pages import activity, charts
+from bot.pages.blame import blame
+from bot.pages.names import name_of
 from bot.store.repositories import Repository
 
 # The comments' words are Markdown. Of that only code and emphasis are read: never a link, an image or HTML.
@@ -109,8 +111,8 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
     )
     ours = (unbroken, words, paragraph, number, percent, moment, download, web_address, pull_address)
-    shared = (date, describe, duration, fix_heading, format_percent, plural)
+    shared = (name_of, date, describe, duration, fix_heading, format_percent, plural)
     templates.filters |= {function.__name__: function for function in (*ours, *shared)}
     templates.globals |= {"asset": _asset, "policy": content_security_policy(), "WEEK": WEEK}
-    templates.globals |= {"charts": charts, "activity": activity, "quarantine": quarantine}
+    templates.globals |= {"blame": blame, "charts": charts, "activity": activity, "quarantine": quarantine}
     return templates

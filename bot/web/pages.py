@@ -2,18 +2,20 @@
 
 from typing import NoReturn
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, abort, redirect, request
+from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from bot.pages.links import Links, opens
+from bot.pages.details import load_details
+from bot.pages.links import Links, opens, short_form
 from bot.pages.rendering import render
 from bot.store import repositories
 from bot.store.repositories import Repository
 from bot.web.service import service
 from bot.web.viewing import (
     asked_activity,
-    asked_details,
     asked_pull,
+    asked_tests,
     overview_of,
     protect,
     visible_repository,
@@ -41,9 +43,15 @@ def repository_page(owner: str, name: str) -> str:
 
 @routes.get("/repos/<owner>/<name>/test")
 @routes.get("/repos/<owner>/<name>/test/")
-def details_page(owner: str, name: str) -> str:
+def details_page(owner: str, name: str) -> ResponseReturnValue:
     repository, links = _opened(owner, name)
-    return render("tests.html", repository=repository, links=links, tests=[asked_details(repository)])
+    names, commit = asked_tests(repository)
+    if len(names) > 1:
+        return render("choices.html", repository=repository, links=links, names=names, commit=commit)
+    if request.args["name"] not in (names[0], short_form(names[0])):
+        return redirect(links.test(names[0], commit))
+    details = load_details(service().db, repository, names[0], commit)
+    return render("tests.html", repository=repository, links=links, tests=[details])
 
 
 @routes.get("/repos/<owner>/<name>/jobs")

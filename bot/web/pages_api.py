@@ -1,12 +1,13 @@
 """The pages' data as JSON. A private repository's needs its token."""
 
-from flask import Blueprint, request
+from flask import Blueprint, abort, request
 
 from bot.pages.api import Json, activity_json, details_json, overview_json
+from bot.pages.details import load_details
 from bot.store import tokens
 from bot.store.repositories import Repository
 from bot.web.service import service
-from bot.web.viewing import asked_activity, asked_details, overview_of, protect, visible_repository
+from bot.web.viewing import asked_activity, asked_tests, overview_of, protect, visible_repository
 
 routes = Blueprint("pages_api", __name__, url_prefix="/api/v1/repos/<owner>/<name>")
 routes.after_request(protect)
@@ -21,7 +22,11 @@ def repository(owner: str, name: str) -> Json:
 
 @routes.get("/test", strict_slashes=False)
 def details(owner: str, name: str) -> Json:
-    return details_json(asked_details(_opened(owner, name)))
+    opened = _opened(owner, name)
+    names, commit = asked_tests(opened)
+    if len(names) > 1:
+        abort(404, f"That name fits {len(names):,} tests. Give a whole one, such as `{names[0]}`.")
+    return details_json(load_details(service().db, opened, names[0], commit))
 
 
 @routes.get("/jobs", strict_slashes=False)

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from flask import Response, abort, current_app, request
 
 from bot.pages.activity import Activity, load_activity
-from bot.pages.details import Details, load_details
+from bot.pages.names import tests_named
 from bot.pages.overview import Overview, Overviews
-from bot.pages.record import full_name
 from bot.pages.rendering import content_security_policy
 from bot.store import repositories
 from bot.store.repositories import Repository
@@ -33,17 +32,18 @@ def overview_of(repository: Repository) -> Overview:
     return overviews.of(service().db, repository)
 
 
-def asked_details(repository: Repository) -> Details:
-    db, commit = service().db, request.args.get("commit") or None
-    if not (linked := request.args.get("name")):
+def asked_tests(repository: Repository) -> tuple[list[str], str | None]:
+    """The tests that the address can mean, of which there is at least one, and its commit."""
+    commit = request.args.get("commit") or None
+    if not (name := request.args.get("name")):
         abort(400, "Name the test, as in `?name=tests.test_ops::test_sum`.")
     if commit and not COMMIT.fullmatch(commit):
         abort(400, "Give `commit` as a whole hash in lower case, or leave it out.")
-    if not (test := full_name(db, repository.id, linked)):
+    if not (tests := tests_named(service().db, repository.id, name)):
         abort(
             404, "Nothing is stored on this test: it has not failed lately, or its report names it otherwise."
         )
-    return load_details(db, repository.id, test, commit)
+    return tests, commit
 
 
 def asked_pull() -> int | None:

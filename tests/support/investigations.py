@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from analyzers.investigations import Cause, Count, Experiment, Histogram
-from tests.support.reports import investigated
+from analyzers.investigations import Cause, Count, Experiment, FaultReport, Histogram
+from tests.support.reports import TOLERANCE, investigated, rerun_result
 
 PATCH = "--- a/test_ops.py\n+++ b/test_ops.py\n@@ -1 +1 @@\n-check(rtol=0)  # µ <b>\n+check(rtol=1e-6)\n"
+OTHER_LINE = TOLERANCE.replace(":12:", ":40:")
 MARGINS = Histogram("Error over bound", ("0.01–0.1", "0.1–0.3", "0.3–1", "1–3"), (600, 300, 90, 10), 3)
 ULPS = Histogram("float32 ULP", ("0", "1", "2"), (800, 0, 200))
 EXPERIMENTS = (
@@ -22,3 +23,15 @@ def full_investigation(**changes):
 
 def full_outcome(**changes):
     return investigated(Cause.TOLERANCE).model_copy(update={"investigation": full_investigation(**changes)})
+
+
+def bug_beside_rounding():
+    """Rounding at line 12, which fails as `TOLERANCE`, and a rarer bug that fails as `OTHER_LINE`."""
+    [rounding], [wrong] = rerun_result(10, 1000).groups, rerun_result(4, 1000, OTHER_LINE).groups
+    both = rerun_result(14, 1000, groups=(rounding, replace(wrong, seeds=(70, 71))))
+    bug = FaultReport(
+        "test_ops.py:40", Cause.BUG, "real bug: a tie", "Ties.", False, Count(4, 1000), (70, 71)
+    )
+    flake = FaultReport("test_ops.py:12", Cause.TOLERANCE, "rounding", "Ulps.", True, Count(10, 1000), (0, 1))
+    words = {"cause": bug.cause, "headline": bug.headline, "explanation": bug.explanation}
+    return full_outcome(**words, flaky=False, fix=None, rerun=both, faults=(bug, flake))

@@ -6,11 +6,12 @@ import threading
 from dataclasses import replace
 
 import pytest
+import requests
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 
 from analyzers.fixes.patches import unified_diff
-from analyzers.investigations import Experiment, Histogram
+from analyzers.investigations import Cause, Experiment, Histogram
 from bot.pages import activity
 from bot.pages.files import investigations_page
 from bot.pages.links import Links, links_to
@@ -18,8 +19,14 @@ from bot.store import jobs, repositories
 from gpu_runner.investigation.investigate import investigate
 from tests.standin import GitHub
 from tests.support.browser import NEEDS_BROWSER, chromium, emulate
-from tests.support.investigations import PATCH, full_investigation, full_outcome
-from tests.support.reports import TOLERANCE, RunnerCalls, red, reran
+from tests.support.investigations import (
+    OTHER_LINE,
+    PATCH,
+    bug_beside_rounding,
+    full_investigation,
+    full_outcome,
+)
+from tests.support.reports import TOLERANCE, RunnerCalls, investigated, junit, red, reran
 from tests.support.service import SteppedBot
 from tests.support.system import wait_for
 from tests.support.trials import Project
@@ -94,6 +101,15 @@ def find(browser, selector):
 
 def see(browser, words):
     wait_for(lambda: words in shown(browser), f"the page to say {words!r}")
+
+
+def top(browser):
+    """What comes before the first figures."""
+    return shown(browser).partition("(95% interval)")[0]
+
+
+def data(address):
+    return requests.get(address.replace("/repos/", "/api/v1/repos/"), timeout=60).json()
 
 
 def leave_after_errors(browser):
@@ -360,3 +376,68 @@ def test_no_number_breaks_across_lines_on_a_phone(bot, pr, runner, pages, browse
         for width in (320, 390):
             emulate(browser, width=width)
             assert browser.execute_script(BROKEN_NUMBERS) == []
+
+
+def test_the_top_says_whether_the_change_is_to_blame(bot, repo, runner, pages, browser):
+    def answer(pr):
+        browser.get(pages.test(TEST, pr.head))
+        return find(browser, ".blame strong")[0].text.replace(f"#{pr.number}", "N")
+
+    bot.deliver(red(innocent := repo.open_pull()))
+    assert answer(innocent) == "It is not known whether pull request N is to blame."
+    runner.answer(reran(100, 10_000), reran(90, 10_000), full_outcome())
+    assert answer(innocent) == "Pull request N is not to blame."
+    bot.deliver(red(guilty := repo.open_pull()))
+    runner.answer(reran(10_000, 10_000), reran(90, 10_000), investigated(Cause.BROKEN))
+    assert answer(guilty) == "Pull request N is to blame." and "It broke this test" in top(browser)
+
+
+def test_two_faults_are_shown_apart_and_the_bug_comes_first(bot, pr, runner, pages, browser):
+    reports = {"junit-a": junit({"test_sum": OTHER_LINE}), "junit-b": junit({"test_sum": TOLERANCE})}
+    bot.deliver(pr.finish_run(reports))
+    outcome = bug_beside_rounding()
+    both = reran(0, 0).model_copy(update={"rerun": outcome.investigation.rerun})
+    runner.answer(both, both, outcome)
+    for commit in (None, pr.head):
+        browser.get(pages.test(TEST, commit))
+        bug, rounding = (one.text for one in find(browser, ".result"))
+        assert all(words in bug for words in ("line 40", "Real bug", "4 of 1,000", "--seed 70 "))
+        assert all(words in rounding for words in ("line 12", "Flaky", "10 of 1,000", "--seed 0 "))
+        assert "bug" not in rounding.lower() and "Also" not in bug
+
+
+def test_a_confirmed_fix_reads_fixed_until_the_test_fails_again(bot, github, runner, browser, monkeypatch):
+    monkeypatch.setitem(github.registration.permissions, "contents", "write")
+    repo = github.create_repository(
+        "acme/fixed", files={FILE: "0\n", ".github/numflake.toml": "budget.tests = 0"}
+    )
+    pages, pr = Links(bot.url, repo.full_name), repo.open_pull()
+    bot.deliver(red(pr), pr.comment("/flaky fix"))
+    runner.answer(full_outcome(fix=with_patch("0\n", "1\n")))
+    bot.deliver(repo.bot_pulls[0].merge_it())
+    assert data(pages.test(TEST))["merged_fix"]["state"] == "unconfirmed"
+    runner.answer(reran(0, 1000))
+    for address in (pages.repository(), *(pages.test(TEST, at) for at in (None, pr.head, repo.main))):
+        browser.get(address)
+        assert find(browser, ".badge")[0].text == "Fixed" and "not investigated" not in shown(browser).lower()
+
+    bot.deliver(repo.finish_run({"junit": junit({"test_sum": TOLERANCE})}))
+    for address in (pages.repository(), pages.test(TEST, pr.head), pages.test(TEST)):
+        browser.get(address)
+        assert "Fixed" not in shown(browser)
+    assert "did not hold" in top(browser)
+    assert data(pages.repository())["tests"][0]["merged_fix"]["state"] == "failed_again"
+
+
+def test_a_short_name_in_a_command_leads_to_the_tests_one_page(bot, repo, pr, runner, pages, browser):
+    repo.configure("budget.tests = 0")
+    bot.deliver(red(repo.open_pull()), pr.comment("/flaky investigate sum"))
+    browser.get(pages.jobs())
+    find(browser, ".test a")[0].click()
+    wait_for(lambda: browser.current_url == pages.test(TEST, pr.head), "the test's page")
+    assert "is queued" in top(browser)
+    runner.answer(investigated(Cause.BUG))
+    browser.get(pages.test("sum"))
+    assert browser.current_url == pages.test(TEST)
+    assert "Real bug" in top(browser) and "History in CI" in shown(browser)
+    assert data(pages.test("sum"))["test"] == data(pages.jobs())["jobs"][0]["test"] == TEST

@@ -11,8 +11,9 @@ from bot.calendar import DAY
 from bot.pages.files import stored_page
 from bot.pages.links import Links
 from bot.store import repositories
-from tests.support.investigations import PATCH, full_outcome
-from tests.support.reports import LAUNCH, SHAPE, TOLERANCE, investigated, junit, red, reran, row
+from bot.weekly import summary
+from tests.support.investigations import PATCH, bug_beside_rounding, full_outcome
+from tests.support.reports import LAUNCH, SHAPE, TOLERANCE, green, investigated, junit, red, reran, row
 from tests.support.system import ROOT
 
 TEST = "tests.test_ops::test_sum"
@@ -154,6 +155,7 @@ def test_history_counts_each_run_once_on_its_day(bot, repo, api):
     pr, report = repo.open_pull(), junit({"test_sum": TOLERANCE})
     bot.deliver(pr.finish_run({"junit-linux": report, "junit-mac": report}), red(pr))
     repo.tick(2 * DAY)
+    bot.deliver(pr.push())
     retried = pr.finish_run({"junit": junit(extra=RETRIED)}, conclusion="success")
     bot.deliver(retried, red(pr, {"test_sum": LAUNCH}))
     days = data(api.test(TEST))["days"]
@@ -219,3 +221,59 @@ def test_trials_on_a_faulty_gpu_are_no_rate(bot, pr, runner, api, pages):
     runner.answer(reran(100, 5000).model_copy(update={"problem": "device"}))
     assert data(api.jobs())["jobs"][0]["counted"] is None
     assert "not run: the GPU is faulty" in text(pages.jobs())
+
+
+def test_a_bug_that_ci_has_not_seen_leads_and_lends_the_rounding_nothing(bot, pr, runner, api, pages):
+    bot.deliver(red(pr))
+    runner.answer(reran(100, 10_000), reran(90, 10_000), bug_beside_rounding())
+    found = data(api.test(TEST))
+    assert [(one["status"], one["cause"], bool(one["failure"])) for one in found["faults"]] == [
+        ("bug", "bug", False),
+        ("flaky", "tolerance", True),
+    ]
+    assert found["status"] == data(api.repository())["tests"][0]["status"] == "bug"
+    assert "--seed 70 " in found["replay"] and found["head"]["failures"] == 4
+    assert "Real bug a tie 4 of 1,000" in text(pages.repository())
+    assert "not to blame" not in text(pages.test(TEST)).partition("Ties.")[0]
+
+
+def test_a_real_bug_is_never_cut_and_is_seen_first(bot, repo, runner, api, pages, monkeypatch):
+    monkeypatch.setattr(summary, "MAX_TESTS", 1)
+    bot.deliver(red(repo.open_pull(), {"test_bug": TOLERANCE}, seconds=1))
+    runner.answer(reran(100, 10_000), reran(90, 10_000), investigated(Cause.BUG))
+    bot.deliver(red(repo.open_pull(), {"test_sum": TOLERANCE, "test_too": SHAPE}))
+    found, page = data(api.repository()), text(pages.repository())
+    assert [one["test"][16:] for one in found["tests"]] == ["test_sum", "test_bug"] and found["unlisted"] == 1
+    assert page.index("test_bug") < page.index("test_sum")
+
+
+def test_the_history_counts_retries_and_breakages_as_the_week_does(bot, repo, pr, runner, api, pages):
+    prove_flaky(bot, pr, runner)
+    bot.deliver(red(repo.open_pull()))
+    runner.answer(reran(10_000, 10_000), reran(90, 10_000), investigated(Cause.BROKEN))
+    bot.deliver(green(pr))
+    [line], page = data(api.repository())["tests"], text(pages.test(TEST))
+    assert (line["pulls"], line["runs"], line["status"]) == (1, 1, "flaky")
+    assert [(day["failed"], day["retried"]) for day in line["days"]] == [(0, 1)]
+    assert data(api.test(TEST))["days"] == line["days"]
+    assert page.count("then passed on a retry") == page.count("caused by that change") == 1
+
+
+def test_a_gpu_fault_is_not_charged_to_a_host_that_only_saw_another_failure(bot, pr, api):
+    def report(host, failures):
+        return junit(failures).replace("<testsuite ", f'<testsuite hostname="{host}" ')
+
+    reports = {
+        "junit-cpu": report("cpu-1", {"test_sum": TOLERANCE}),
+        "junit-gpu": report("gpu-7", {"test_gpu": LAUNCH}),
+    }
+    bot.deliver(pr.finish_run(reports, jobs=("cpu", "gpu")))
+    assert [fault["machine"] for fault in data(api.repository())["gpu_faults"]] == ["gpu-7"]
+
+
+def test_a_short_name_that_fits_several_tests_asks_which(bot, pr, api, pages):
+    bot.deliver(red(pr, dict.fromkeys(("test_sum[a]", "test_sum[b]", "test_summary"), TOLERANCE)))
+    page = text(pages.test("test_sum"))
+    assert "fits 2 tests" in page and f"{TEST}[b]" in page
+    assert "fits 2 tests" in requests.get(api.test("test_sum"), timeout=60).json()["error"]
+    assert data(api.test("tests/test_ops.py::test_sum[b]"))["test"] == f"{TEST}[b]"
