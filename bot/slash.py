@@ -17,11 +17,12 @@ HIDDEN = re.compile(r"<!--.*?(?:-->|\Z)|<(pre|code|blockquote)\b.*?(?:</\1>|\Z)"
 CODE_OR_COMMAND = re.compile(
     r"(?<!`)(`+)(?!`).*?(?<!`)\1(?!`)|(?<![^\s(])(?P<command>/flaky)(?![\w/-])", re.IGNORECASE
 )
+FIRST_WORD = re.compile(r"\s+(?:please\s+)?(\w+)(?![\w/-])", re.IGNORECASE)
 ZERO_WIDTH = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 # A word keeps the spaces inside its backticks or its parameters' brackets.
-WORD = re.compile(r"`[^`]+`|[^\s\[]+\[.{0,400}\]|\S+")
+WORD = re.compile(r"`[^`]+`|[^\s\[]+\[(?:[^\[\]]{0,400}\](?=\s)|.{0,400}\])|\S+")
 # Quotes, emphasis and brackets before a word, and any punctuation or emoji after it.
-WRAPPING = re.compile(r"^[(\[<*_`\"'“‘«]+|(?:[^\w%]|_)+$")
+WRAPPING = re.compile(r"^[\W_]+$|^[(\[<*_`\"'“‘«]+|(?<=[^\W_]|%)(?:[^\w%]|_)+$")
 CLOSING = ".,;:!?)*\"'”’»。、…"
 OPTION = re.compile(r"(?:--?|[–—])[a-z]")
 # Tells a test's name from the prose around a command.
@@ -29,10 +30,12 @@ TEST_LIKE = re.compile(r"^[Tt]est[A-Z_\d]|\w(_|::|\.|/|\[|#)\w|[a-z]Test")
 SURELY_TEST = re.compile(r"^test_|::|\d[a-z]+_[a-z]")
 # Emoji, mentions, references and links.
 DECORATION = re.compile(r":[\w+-]+:|[:;]-?[dp]|<3|\(?[@#]\w.*|https?://.*")
+THANKS = re.compile(r"\b(?:many thanks|thanks a (?:lot|ton|bunch|million))\b", re.IGNORECASE)
 FILLER = re.compile(
     r"please|pls|plz|kindly|thanks|thank|you|thx|tnx|ty|tia|cheers|again|now|just|once|more|another|about"
     r"|around|maybe|it|this|that|these|those|all|them|ones?|an?|the|tests?|on|of|for|with|x"
-    r"|times?|trials?|runs?|reruns|iterations?|iters|reps|repeats|repetitions|rounds|seeds|"
+    r"|times?|trials?|runs?|reruns|iterations?|iters|reps|repeats|repetitions|rounds|seeds"
+    r"|n|count|cc|flakes?|failures?|"
 )
 # What follows one of these is a remark, and no longer the command.
 CONNECTIVE = re.compile(r"to|and|but|or|so|if|as|then|because|since|when|while|after|before|until|in|i|we")
@@ -71,7 +74,8 @@ class Word:
 
     @property
     def is_filler(self) -> bool:
-        return not (self.is_number or self.typed.startswith("`")) and bool(FILLER.fullmatch(self.plain))
+        marked = self.typed.startswith("`") or (self.plain and self.typed.endswith("/"))
+        return not (self.is_number or marked) and bool(FILLER.fullmatch(self.plain))
 
 
 def parse_command(comment: str) -> Command | Mistake | None:
@@ -80,9 +84,10 @@ def parse_command(comment: str) -> Command | Mistake | None:
         for match in CODE_OR_COMMAND.finditer(line):
             if not match["command"]:
                 continue
-            words = _words(line[match.end() :][:2000])
-            if not line[: match.start()].strip() or (words and words[0].plain in VERBS):
-                return _read(words)
+            rest = line[match.end() : match.end() + 2000]
+            verb = FIRST_WORD.match(rest)
+            if not line[: match.start()].strip() or (verb and verb[1].lower() in VERBS):
+                return _read(_words(rest))
     return None
 
 
@@ -108,7 +113,7 @@ def _words(text: str) -> list[Word]:
     """From the first that could be a verb."""
     words = [
         Word(typed, "" if DECORATION.fullmatch(plain) else WRAPPING.sub("", plain[:MAX_TEST_LENGTH]))
-        for typed in WORD.findall(ZERO_WIDTH.sub("", text))
+        for typed in WORD.findall(THANKS.sub("thanks", ZERO_WIDTH.sub("", text)))
         if (plain := plain_form(typed))
     ]
     while words and words[0].plain in ("", "please", "pls", "plz"):
@@ -125,6 +130,9 @@ def _read(words: list[Word]) -> Command | Mistake:
         nearest = difflib.get_close_matches(first.plain, VERBS, n=1)
         guess = f" Did you mean `/flaky {nearest[0]}`?" if nearest else ""
         return Mistake(f"{_quoted(first.name)} is not a command.{guess}")
+    if verb == "audit" and rest and rest[0].typed in ("test", "tests"):
+        # Here it is a folder, and no filler.
+        rest[0] = Word(f"`{rest[0].typed}`", rest[0].plain)
     return Command(verb) if verb in ("cancel", "help") else _read_arguments(verb, list(_join_numbers(rest)))
 
 
@@ -160,6 +168,8 @@ def _read_arguments(verb: Verb, words: list[Word]) -> Command | Mistake:
     names = [word for word in arguments if not word.is_number]
     if option := next((word for word in names if OPTION.match(word.typed)), None):
         return Mistake(f"{_quoted(option.name)} is an option, and a command takes none.")
+    if any(re.match(r"seed(=|$)", word.plain) for word in names if not word.typed.startswith("`")):
+        return Mistake("A command takes no seed: replay one with `numflake rerun` in a terminal.")
     if numbers and verb != "rerun":
         return Mistake(f"`/flaky {verb}` takes no count: it spends trials as it needs them.")
     if len(numbers) > 1:
@@ -170,7 +180,7 @@ def _read_arguments(verb: Verb, words: list[Word]) -> Command | Mistake:
             f"{_quoted(numbers[0].name)} is not a count of trials that can be read for certain. "
             "How many should run? Write it like `100000` or `100k`."
         )
-    if len(names) > 1:
+    if len(names) > 1 or (names and any(_is_another_test(word, names[0]) for word in remark)):
         return Mistake("A command takes one test: write a comment for each, or name none to run all.")
     test = names[0].name if names else None
     if test and len(test) > MAX_TEST_LENGTH:
@@ -212,6 +222,10 @@ def _could_be_test(words: list[Word], index: int) -> bool:
 
 def _is_name(word: Word) -> bool:
     return word.typed.startswith("`") or bool(TEST_LIKE.search(word.name))
+
+
+def _is_another_test(word: Word, test: Word) -> bool:
+    return bool(SURELY_TEST.search(word.name)) and word.name not in test.name
 
 
 def _ask_about(word: Word, role: str, meant: Command) -> Mistake:
