@@ -13,8 +13,10 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from analyzers.audits import Audit
+from analyzers.failures.model import Diagnosis
 from analyzers.investigations import Investigation
 from analyzers.quarantine.entries import Measurement
+from analyzers.quarantine.sizes import Sizes
 from analyzers.reruns import RerunResult
 from analyzers.triage import CaseName
 
@@ -81,6 +83,13 @@ class Recipe(Message):
     trial_seconds: float = 300
 
 
+class Seen(Message):
+    """A failure in CI."""
+
+    diagnosis: Diagnosis
+    sizes: Sizes
+
+
 class Work(Message):
     """One test at one commit."""
 
@@ -96,6 +105,10 @@ class Work(Message):
     earlier: RerunResult | None = None
     # For an audit of the tests that differ from this commit's, in place of `case`.
     changed_since: Source | None = None
+    # What an automatic job is to explain. Only such a job may use an earlier one's result.
+    seen: Seen | None = None
+    # The rerun only has to show that a known fault is unchanged, and may end once it has.
+    may_stop_early: bool = False
     first_seed: int = 0
     trials: int = 1000
     # For trials alone; set-up and builds have their own limit.
@@ -107,6 +120,8 @@ class Outcome(Message):
     """What a job found, so far or in the end."""
 
     tested_commit: Sha | None = None
+    # Where the result was measured, if at another commit, at which the test behaves the same.
+    reused_from: Sha | None = None
     rerun: RerunResult | None = None
     investigation: Investigation | None = None
     audit: Audit | None = None

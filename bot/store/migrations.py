@@ -199,6 +199,7 @@ ALTER TABLE jobs ADD COLUMN retries INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE jobs ADD COLUMN retry_at REAL NOT NULL DEFAULT 0;
 ALTER TABLE runs ADD COLUMN reading TEXT NOT NULL DEFAULT 'whole';
 ALTER TABLE runs ADD COLUMN unlisted INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX jobs_by_finish ON jobs (repository_id, finished_at);
 CREATE INDEX jobs_by_turn ON jobs (repository_id, leased_at)
 """
 

@@ -9,7 +9,7 @@ from contextlib import closing
 
 from bot.logs import log_as_json
 from bot.settings import load_settings
-from bot.store import database, gauges
+from bot.store import database, faults, gauges
 from bot.worker.lanes import Lanes
 from bot.worker.schedule import queue_periodic_work
 from gpu_runner.lifetime import Shutdown
@@ -41,7 +41,10 @@ def main() -> None:
                         queue_periodic_work(db, time.time())
                         next_schedule = time.monotonic() + SCHEDULE_SECONDS
                     lanes.advance(IDLE_SECONDS)
-                except sqlite3.OperationalError as error:
+                except sqlite3.DatabaseError as error:
+                    if faults.is_damage(error):
+                        log.error(faults.DAMAGED)
+                        sys.exit(2)
                     # A full disk, most often. The queue is intact, and goes on once there is room.
                     log.error("the database cannot be written", extra={"error": error})
                     shutdown.sleep(UNWRITABLE_SECONDS)

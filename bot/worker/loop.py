@@ -14,7 +14,7 @@ from bot.github.pacing import WritesPaused
 from bot.github.refusals import rate_limit_wait
 from bot.logs import scrub
 from bot.settings import Settings
-from bot.store import gauges, repositories, tasks
+from bot.store import faults, gauges, repositories, tasks
 from bot.store.tasks import Duty, Task
 from bot.worker.context import Context
 from bot.worker.duties import (
@@ -96,6 +96,8 @@ class Worker:
                 gauges.put(self._db, f"{gauges.RATE_REMAINING}{repository.installation_id}", remaining)
 
     def _recover(self, task: Task, installation: int, error: Exception) -> None:
+        if faults.is_damage(error):
+            raise error
         reason = scrub(f"{type(error).__name__}: {error}")[:500]
         if (wait := rate_limit_wait(error)) is not None:
             gauges.put(self._db, f"{gauges.RATE_LIMITED_UNTIL}{installation}", time.time() + wait)

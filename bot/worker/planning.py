@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from analyzers.changes import Change, compare, tally
+from analyzers.quarantine.sizes import sizes_of
 from analyzers.relevance import happened_on_gpu
 from analyzers.reruns import RerunResult
 from analyzers.triage import CaseName, Failure
@@ -16,7 +17,7 @@ from bot.store.pulls import Pull
 from bot.store.runs import Run
 from bot.store.sightings import Sighting
 from bot.worker.context import Context, optional
-from gpu_runner.protocol import Source, Work
+from gpu_runner.protocol import Seen, Source, Work
 
 # On the default branch a fault is looked into once in this long, however often it fails.
 BRANCH_PAUSE_SECONDS = 7 * 24 * 3600
@@ -88,10 +89,11 @@ def plan_first_reruns(context: Context, pull: Pull | None, run: Run, suspects: l
         work = work_for(
             context, failure, source, task="rerun", trials=budget.trials, budget_seconds=budget.rerun_seconds
         )
+        seen = Seen(diagnosis=failure.diagnosis, sizes=sizes_of(failure.diagnosis, failure.text))
         jobs.add(
             db,
             repository,
-            work,
+            work.model_copy(update={"seen": seen, "may_stop_early": bool(pull and not pull.fork)}),
             pull=number,
             sha=run.sha,
             side=side,
@@ -144,7 +146,7 @@ def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
         return
 
     def add(side: Side, **changes: Any) -> None:
-        work = job.work.model_copy(update=changes)
+        work = job.work.model_copy(update=changes | {"may_stop_early": False})
         jobs.add(
             context.db,
             context.repository,

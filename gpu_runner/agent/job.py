@@ -11,6 +11,7 @@ from analyzers.errors import InputError
 from analyzers.quarantine.entries import why_refused
 from analyzers.reruns import RerunResult
 from gpu_runner.agent.missing_gpu import start_up_wanted_a_gpu, wanted_a_gpu
+from gpu_runner.agent.reuse import EarlierResults
 from gpu_runner.agent.subjects import find_subject, project_subject
 from gpu_runner.cluster.connection import ClusterError
 from gpu_runner.cluster.run import rerun_job
@@ -81,6 +82,10 @@ class JobRun:
         if self._outcome.tested_commit != preparation.commit:
             # Seeds that ran at another commit say nothing of this one.
             self._outcome = Outcome(tested_commit=preparation.commit)
+        known, resumed = EarlierResults(self._work, preparation, self._gpus.devices), self._outcome.rerun
+        if answer := known.answer():
+            self._outcome = answer
+            return
         base = self._work.changed_since
         changed = preparation.earlier_texts(base) if base else None
         workspace = preparation.workspace()
@@ -92,11 +97,18 @@ class JobRun:
             return
         self._stage("finding the test")
         subject = find_subject(self._work, workspace)
-        run = self._rerun if self._work.task == "rerun" else self._investigate
-        result = run(subject, workspace)
+        if self._work.task == "rerun":
+            trials = self._work.trials if resumed else known.first_trials
+            result = self._rerun(subject, workspace, trials)
+            if trials < self._work.trials and not known.agrees(result):
+                result = self._rerun(subject, workspace, self._work.trials)
+        else:
+            result = self._investigate(subject, workspace)
         if not self._gpus.healthy and (reason := wanted_a_gpu(result)):
             self._note(rerun=None, investigation=None)
             raise JobProblem("needs_gpu", NEEDS_GPU, reason)
+        if not resumed:
+            known.keep(self._outcome)
 
     def _source(self) -> Source:
         """A rerun that began at the head goes on there, even if the merge commit can be had by now."""
@@ -104,10 +116,10 @@ class JobRun:
         began_at_head = self._outcome.rerun and self._outcome.tested_commit == source.commit
         return source.model_copy(update={"merge_commit": None}) if began_at_head else source
 
-    def _rerun(self, subject: Subject, workspace: Workspace) -> RerunResult:
+    def _rerun(self, subject: Subject, workspace: Workspace, trials: int) -> RerunResult:
         work, earlier = self._work, self._outcome.rerun
         done = earlier.seeds_tried if earlier else 0
-        seeds = range(work.first_seed + done, work.first_seed + work.trials)
+        seeds = range(work.first_seed + done, work.first_seed + trials)
         budget = work.budget_seconds
         if earlier and budget is not None:
             budget -= earlier.seconds
@@ -117,7 +129,7 @@ class JobRun:
         def record(result: RerunResult) -> RerunResult:
             whole = earlier.followed_by(result) if earlier else result
             warnings = tuple(dict.fromkeys([*whole.warnings, *workspace.warnings]))
-            self._note(rerun=replace(whole, requested=work.trials, warnings=warnings))
+            self._note(rerun=replace(whole, requested=trials, warnings=warnings))
             self._note_origins(result, workspace)
             return whole
 

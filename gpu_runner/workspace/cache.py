@@ -17,7 +17,7 @@ MAX_IDLE_SECONDS = 14 * 24 * 3600
 # A command such as `pip install numpy` means something new after a while, in CI and so here.
 MAX_AGE_SECONDS = 7 * 24 * 3600
 MIN_FREE_DISK_BYTES = 2 << 30
-_RECORD = "entry.json"
+_RECORD, _DOCUMENT = "entry.json", "document.json"
 
 
 def cache_key(kind: str, *parts: object) -> str:
@@ -66,6 +66,20 @@ class Cache:
         except (OSError, RecursionError):
             # An unreadable file or a full disk costs the next job its head start, and this one nothing.
             remove_tree(entry)
+
+    def read(self, key: str) -> bytes | None:
+        """Of an entry that is one document."""
+        try:
+            return (self.root / key / _DOCUMENT).read_bytes()
+        except OSError:
+            return None
+
+    def write(self, key: str, content: bytes) -> None:
+        if self.writable:
+            with contextlib.suppress(OSError):
+                (self.root / key).mkdir(parents=True, exist_ok=True)
+                (self.root / key / _DOCUMENT).write_bytes(content)
+                os.utime(self.root / key)
 
 
 def prune(cache: Path, max_bytes: int) -> None:

@@ -67,6 +67,11 @@ class GitStore:
         rows = (row.split("\t", 1) for row in self._require("ls-tree", "-rz", commit).split("\0") if row)
         return {path: details.split()[2] for details, path in rows}
 
+    def changes(self, before: str, after: str) -> dict[str, str]:
+        """Each path that differs, with git's letter for how: `M` for its content or mode alone."""
+        fields = self._require("diff-tree", "-r", "-z", "--name-status", before, after).split("\0")
+        return dict(zip(fields[1::2], fields[0::2], strict=False))
+
     def earlier_texts(self, commit: str, base: Source) -> dict[str, str]:
         """By the path of each Python file that a commit adds or edits, its text at `base`, if any."""
         if (log := self._fetch(base.commit, base.ref)) is not None:

@@ -3,10 +3,13 @@
 import os
 import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
+
+from pydantic import TypeAdapter, ValidationError
 
 from gpu_runner.protocol import Recipe, Source
 from gpu_runner.sandbox.interpreter import Interpreter
@@ -21,6 +24,7 @@ from gpu_runner.workspace.folders import Folders
 from gpu_runner.workspace.git import GitStore
 from gpu_runner.workspace.project import read_project
 from gpu_runner.workspace.provenance import Provenance, installed_modules
+from gpu_runner.workspace.reads import ReadWatch
 
 # In the sandbox, since a recursive clone has been a way to run code, and with no token.
 _UPDATE_SUBMODULES = (
@@ -40,6 +44,7 @@ _OUTAGE = re.compile(
 )
 # Notes on a cached environment whose set-up command also installs or builds the project.
 _TIED_TO_COMMIT = ["tied to its commit"]
+_READS: TypeAdapter[set[str] | None] = TypeAdapter(set[str] | None)
 
 
 @dataclass(frozen=True)
@@ -76,12 +81,14 @@ class Preparation:
         self._folders = host.folders
         self._recipe = recipe
         self._on_stage = on_stage
-        self._cache = Cache(host.folders, source.repository_id, writable=source.trusted)
+        self.cache = Cache(host.folders, source.repository_id, writable=source.trusted)
         self._has_env = bool(recipe.setup or recipe.build)
         self._warnings: list[str] = []
+        self._watch: ReadWatch | None = None
+        self._read_by_build: set[str] | None = None
         on_stage("checking out")
         self._store = GitStore(
-            (self._cache.root if source.trusted else host.folders.job) / "git", source, token
+            (self.cache.root if source.trusted else host.folders.job) / "git", source, token
         )
         self.commit = self._store.fetch()
         self._project = read_project(self._store, self.commit, recipe.directory, recipe.setup)
@@ -91,18 +98,44 @@ class Preparation:
         texts = self._store.earlier_texts(self.commit, base)
         return {os.path.relpath(path, self._recipe.directory): text for path, text in texts.items()}
 
+    def changed_since(self, commit: str) -> dict[str, str] | None:
+        """As the store gives them. None where that commit is no longer there."""
+        return self._store.changes(commit, self.commit) if self._store.holds(commit) else None
+
+    def may_differ(self, commit: str, files_read: Collection[str] | None) -> bool:
+        """Whether a job that read those files at that commit might go otherwise at this one."""
+        changes = self.changed_since(commit)
+        # A file's mere presence can matter, as a new conftest.py's does.
+        return changes is None or any(
+            how != "M" or files_read is None or path in files_read for path, how in changes.items()
+        )
+
+    def files_read(self) -> frozenset[str] | None:
+        """By the set-up, the build and all that has run in the workspace. None where that is unknown."""
+        # Trials on a cluster read their own copies.
+        since = self._watch.read() if self._watch and not self._host.cluster else None
+        return (
+            None if since is None or self._read_by_build is None else frozenset(since | self._read_by_build)
+        )
+
     def workspace(self) -> Workspace:
         folders, base = self._folders, self._host.interpreter
-        key = cache_key("build", self._environment_key(), self.commit, self._recipe.build)
+        key = cache_key("build", self.environment_key(), self.commit, self._recipe.build)
         # Trials see the environment read-only in a sandbox, so it can share its files with the cache.
         share_env = self._host.isolation.sandboxed
-        built = self._cache.restore(key, share_env=share_env)
+        built = self.cache.restore(key, share_env=share_env)
         if built is None:
             built = self._make()
+            self._read_by_build = self._watch.read() if self._has_env and self._watch else set()
             if (self._has_env or self._project.has_submodules) and not self._warnings:
-                self._cache.save(
+                self.cache.save(
                     key, [folders.checkout, folders.env, folders.home], built, share_env=share_env
                 )
+                self.cache.write(f"{key}-reads", _READS.dump_json(self._read_by_build))
+        else:
+            with suppress(ValidationError):
+                self._read_by_build = _READS.validate_json(self.cache.read(f"{key}-reads") or "")
+        self._watch_reads()
         sites = environment.sites_of(folders.env)
         provenance = self._provenance(built, sites)
         copied = any(
@@ -137,6 +170,7 @@ class Preparation:
         self._check_out()
         if not self._has_env:
             return []
+        self._watch_reads()
         self._set_up()
         installed = environment.project_files(folders.env, folders.checkout)
         built = {os.path.relpath(file, folders.job) for file in installed}
@@ -161,9 +195,12 @@ class Preparation:
                 return
         self._warnings.append("Some submodules could not be fetched, so the test ran without them.")
 
+    def _watch_reads(self) -> None:
+        self._watch = ReadWatch(self._folders.checkout, self._store.files(self.commit))
+
     def _set_up(self) -> None:
-        folders, command, key = self._folders, self._recipe.setup, self._environment_key()
-        notes = self._cache.restore(key, share_env=False)
+        folders, command, key = self._folders, self._recipe.setup, self.environment_key()
+        notes = self.cache.restore(key, share_env=False)
         if notes == []:
             return
         if command and notes == _TIED_TO_COMMIT:
@@ -178,6 +215,7 @@ class Preparation:
                 remove_tree(folders.home)
                 folders.home.mkdir()
                 self._check_out()
+                self._watch_reads()
         environment.create_environment(folders.env, self._host.interpreter)
         if not command:
             return
@@ -187,7 +225,7 @@ class Preparation:
         tied = self._stamps(folders.checkout) != before or environment.project_files(
             folders.env, folders.checkout
         )
-        self._cache.save(key, [folders.env, folders.home], _TIED_TO_COMMIT if tied else [], share_env=False)
+        self.cache.save(key, [folders.env, folders.home], _TIED_TO_COMMIT if tied else [], share_env=False)
 
     def _run(self, step: Literal["setup", "build"], command: str) -> None:
         seconds = self._recipe.build_seconds
@@ -218,7 +256,7 @@ class Preparation:
             raise JobProblem("checkout", detail)
         return directory
 
-    def _environment_key(self) -> str:
+    def environment_key(self) -> str:
         base, recipe = self._host.interpreter, self._recipe
         # Installing or removing one of the base's packages changes its site's time.
         sites = [(site, site.stat().st_mtime_ns) for site in base.sites]

@@ -63,10 +63,14 @@ def make_host(work_dir, python=sys.executable, **isolation):
     return Host(Folders(work_dir / "0"), inspected(python), Isolation(**isolation))
 
 
-def prepare(host, source, *, token=None, stages=None, **recipe):
+def preparation(host, source, *, token=None, stages=None, **recipe):
     host.folders.reset_job()
     on_stage = [].append if stages is None else stages.append
-    return Preparation(host, source, Recipe(**recipe), token, on_stage).workspace()
+    return Preparation(host, source, Recipe(**recipe), token, on_stage)
+
+
+def prepare(host, source, **options):
+    return preparation(host, source, **options).workspace()
 
 
 def make_job(source, test="test_kernel", *, recipe=None, resume=None, **work):

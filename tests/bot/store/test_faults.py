@@ -93,6 +93,7 @@ def test_a_running_service_that_meets_damage_stops_and_says_what_to_do(github, t
         assert bot.process.wait(120) == 2
 
     assert RESTORE in bot.log.read_text().splitlines()[-1]
+    assert "Traceback" not in bot.log.read_text()
 
 
 def test_an_old_sqlite_is_refused_before_anything_is_written(tmp_path, monkeypatch):

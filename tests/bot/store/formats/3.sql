@@ -7,7 +7,7 @@ CREATE TABLE "_sqlite_migrations" (
 );
 INSERT INTO "_sqlite_migrations" VALUES(1,'numflake','first_format','2026-12-25 17:01:37.271919+00:00');
 INSERT INTO "_sqlite_migrations" VALUES(2,'numflake','second_format','2026-12-29 11:15:13.471592+00:00');
-INSERT INTO "_sqlite_migrations" VALUES(3,'numflake','third_format','2027-01-01 05:46:24.250287+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(3,'numflake','third_format','2027-01-01 05:48:50.769330+00:00');
 CREATE TABLE commands (
     id INTEGER NOT NULL, -- the comment's
     repository_id INTEGER NOT NULL,
@@ -210,6 +210,7 @@ CREATE INDEX tasks_by_due ON tasks (state, due_at);
 CREATE INDEX uploads_by_key ON uploads (repository_id, key);
 CREATE INDEX proposals_by_test ON proposals (repository_id, test)
 ;
+CREATE INDEX jobs_by_finish ON jobs (repository_id, finished_at);
 CREATE INDEX jobs_by_turn ON jobs (repository_id, leased_at)
 ;
 DELETE FROM "sqlite_sequence";
