@@ -10,6 +10,7 @@ from bot.comments.evidence import render_evidence
 from bot.comments.markdown import MAX_BODY, Markdown, bold, code, join, link, render_to_fit
 from bot.comments.names import SHOWN_NAMES, short_names, some_names
 from bot.findings.finding import Finding, Verdict
+from bot.findings.history import History
 from bot.findings.pull import MAX_FINDINGS, PullFindings
 from bot.findings.quarantined import Quarantined
 from bot.findings.waiting import waiting_for
@@ -18,6 +19,12 @@ from bot.store.runners import Runner
 
 SHOWN_RUNS = 8
 SHOWN_NOTES = 8
+MISSING = {
+    "absent": "and left no test report. Read its log.",
+    "unreadable": "and its test report could not be read. Read its log.",
+    "partial": "and only part of its test report could be read. Read its log.",
+    "whole": "although no test in its report failed. Read its log.",
+}
 
 
 def render_pull_comment(state: PullFindings, runners: list[Runner], links: Links | None) -> Markdown:
@@ -44,6 +51,19 @@ def render_pull_comment(state: PullFindings, runners: list[Runner], links: Links
         notes=[note for note in _notes(state, runners) if note],
         runs=_runs(state),
     )
+
+
+def render_open_questions(history: History) -> Markdown:
+    """Goes above all else in the comment."""
+    questions = history.open_questions[-SHOWN_RUNS:]
+    failed = [
+        join([link(code(run.title), run.url), "failed on", code(run.sha[:7]), MISSING[run.reading]])
+        for run in questions
+    ]
+    notes = list(dict.fromkeys(note for run in questions for note in run.notes))[:SHOWN_NOTES]
+    older = history.shown and bold("The findings below are from other runs, and do not explain this one.")
+    heading = join([bold("numflake"), code(questions[-1].sha[:7]), "It is not known what failed."], " · ")
+    return join([heading, *failed, *notes, older], "\n\n")
 
 
 def render_alarms(sha: str, alarms: list[Quarantined]) -> Markdown:

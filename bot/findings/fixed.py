@@ -52,7 +52,7 @@ def merged_fix(db: Database, repository_id: int, test: str) -> MergedFix | None:
     # The jobs may have the name that a person typed, where the proposal has CI's.
     after_merge = "repository_id = ? AND pull = ? AND test = ? AND purpose = 'confirm'"
     for job in jobs.newest(db, 1, after_merge, repository_id, proposal.number, proving.test):
-        relapse = relapse_after(db, job.model_copy(update={"test": test}))
+        relapse = relapse_after(db, job)
         last = sightings.last_failure(db, repository_id, test, None)
         run = runs.get(db, repository_id, last.run_id) if last else None
         since = run if run and run.created_at > job.created_at else None

@@ -125,18 +125,6 @@ def of_test_at(db: Database, repository_id: int, test: str, pull: int | None, sh
     return where(db, condition, repository_id, test, pull, sha)
 
 
-def recent_commits(db: Database, repository_id: int, test: str, most: int) -> list[str]:
-    """The commits at which a test has had jobs, newest first."""
-    sql = f"""SELECT sha FROM jobs WHERE repository_id = ? AND test = ? AND {EXPLAINS}
-              GROUP BY sha ORDER BY max(id) DESC LIMIT ?"""
-    return [sha for (sha,) in db.execute(sql, [repository_id, test, most])]
-
-
-def last_commit_with_a_bug(db: Database, repository_id: int, test: str) -> str | None:
-    condition = "repository_id = ? AND test = ? AND json_extract(outcome, '$.investigation.cause') = 'bug'"
-    return next((job.sha for job in newest(db, 1, f"{condition} AND {EXPLAINS}", repository_id, test)), None)
-
-
 def of_command(db: Database, repository_id: int, pull: int, command_id: int) -> list[StoredJob]:
     return where(db, "repository_id = ? AND pull = ? AND command_id = ?", repository_id, pull, command_id)
 

@@ -5,6 +5,7 @@ from analyzers.rates import trials_to_show_fix
 from bot.comments.proposals import render_confirmation
 from bot.findings.command import Background
 from bot.findings.finding import Measured
+from bot.findings.relapses import relapse_after
 from bot.github.payloads import PullPayload
 from bot.store import jobs, proposals
 from bot.store.database import transaction
@@ -61,5 +62,6 @@ def report_confirmation(context: Context, job: StoredJob) -> None:
         proving = jobs.get(context.db, proposal.job_id)
         if proving and proving.test == job.test and (before := proving.so_far.counted):
             earlier = Measured(proving.so_far, before, tally(before, None)) if before.failures else None
-            known = Background(earlier=earlier, earlier_commit=proving.work.source.commit)
+            relapse = relapse_after(context.db, job)
+            known = Background(earlier=earlier, earlier_commit=proving.work.source.commit, relapse=relapse)
             post_comment(context, proposal.number, f"held/{job.id}", render_confirmation(job, known))

@@ -9,12 +9,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from analyzers.failures.model import Diagnosis
-from analyzers.reruns import KEPT_GROUP_SEEDS, KEPT_SEEDS, FailureGroup
+from analyzers.quarantine.sizes import Sizes, sizes_of
+from analyzers.reruns import KEPT_GROUP_SEEDS, KEPT_SEEDS, FailureGroup, largest_of
 from gpu_runner.harness.channel import clip
 from gpu_runner.trials.trial import Trial
 
 MAX_GROUPS = 50
 GROUP_TEXT = 8000
+# Sizing a failure reads its text again, which would slow a test that always fails.
+MOST_SIZED = 300
 # While one worker hangs, the others go no further ahead than this many held verdicts.
 MAX_HELD = 20_000
 
@@ -25,6 +28,7 @@ class _Group:
     text: str
     count: int = 0
     seeds: list[int] = field(default_factory=list)
+    largest: Sizes = field(default_factory=dict)
 
 
 class Ledger:
@@ -54,7 +58,7 @@ class Ledger:
     @property
     def groups(self) -> tuple[FailureGroup, ...]:
         groups = sorted(self._groups.values(), key=lambda group: -group.count)
-        return tuple(FailureGroup(g.diagnosis, g.count, tuple(g.seeds), g.text) for g in groups)
+        return tuple(FailureGroup(g.diagnosis, g.count, tuple(g.seeds), g.text, g.largest) for g in groups)
 
     def take(self, most: int) -> range:
         """The earliest indices that nobody is running; empty when there are none to be had just now."""
@@ -99,6 +103,8 @@ class Ledger:
                 self._groups[signature] = _Group(trial.diagnosis, clip(trial.text, GROUP_TEXT))
             if group := self._groups.get(signature):
                 group.count += 1
+                if group.count <= MOST_SIZED:
+                    group.largest = largest_of((group.largest, sizes_of(trial.diagnosis, trial.text)))
                 _keep_lowest(group.seeds, trial.seed, KEPT_GROUP_SEEDS)
 
 

@@ -4,10 +4,11 @@ import time
 
 from bot.comments.audit_job import render_audit_reply, render_audit_result
 from bot.comments.proposals import render_proposal_reply
-from bot.comments.pull import one_comment, render_alarms, render_pull_comment
+from bot.comments.pull import one_comment, render_alarms, render_open_questions, render_pull_comment
 from bot.comments.reply import render_reply
 from bot.findings.audits import standing_audit
 from bot.findings.command import background_of
+from bot.findings.history import load_history
 from bot.findings.pull import PullFindings, load_findings
 from bot.findings.quarantined import alarms_on
 from bot.github import lookups
@@ -96,12 +97,14 @@ def publish_comment(context: Context, task: Task) -> None:
     audited = standing_audit(db, context.repository.settings, pull)
     news = [render_alarms(pull.head_sha, alarms)] if alarms else []
     news += [render_audit_result(*audited)] if audited else []
-    if not (state or news or posts.get(db, repository_id, key)):
+    history = state.history if state else load_history(db, pull)
+    if not (state or news or history.has_unread_report or posts.get(db, repository_id, key)):
         return
+    unknown = [render_open_questions(history)] if history.open_questions else []
     findings = [render_pull_comment(state, runners.recently_seen(db), context.links)] if state else []
-    body = one_comment(pull.head_sha, [*findings, *news] if is_red else [*news, *findings])
+    body = one_comment(pull.head_sha, unknown + (findings + news if is_red else news + findings))
     # News of a failure that is already past would only be noise.
-    post_comment(context, number, key, body, create=is_red or bool(news))
+    post_comment(context, number, key, body, create=is_red or bool(news) or history.has_unread_report)
     if is_red and not context.repository.settings.watch_only:
         tasks.request(db, Duty.PUBLISH_CHECK, repository_id, number)
         tasks.request(db, Duty.SUGGEST_PATCH, repository_id, number)

@@ -6,7 +6,7 @@ from analyzers.investigations import Cause
 from bot.comments.weekly import render_weekly
 from bot.store import repositories
 from bot.weekly.summary import summarise
-from tests.support.reports import SHAPE, TOLERANCE, green, investigated, junit, red, reran
+from tests.support.reports import LAUNCH, SHAPE, TOLERANCE, green, investigated, junit, red, reran
 
 RETRIED = (
     '<testcase classname="tests.test_ops" name="test_sum">'
@@ -42,6 +42,17 @@ def test_a_real_bug_is_never_cut_and_comes_first(bot, repo, pr, runner):
     body = render_weekly(summary, None)
     assert (len(summary.bugs), len(summary.ranked), summary.unlisted) == (1, 60, 10)
     assert body.index("test_bug") < body.index("test_100")
+
+
+def test_a_gpu_fault_is_not_charged_to_the_cpu_job_of_its_run(bot, repo, pr):
+    reports = {
+        "junit-cpu": junit({"test_sum": TOLERANCE}).replace("<testsuite", '<testsuite hostname="cpu-host"'),
+        "junit-gpu": junit({"test_range": LAUNCH}).replace("<testsuite", '<testsuite hostname="gpu-host"'),
+    }
+    unnamed = reports | {"junit-gpu": junit({"test_range": LAUNCH})}
+    bot.deliver(*(pr.finish_run(one, jobs=("cpu", "gpu")) for one in (reports, unnamed)))
+
+    assert {fault.machine for fault, _ in week(bot, repo).gpu_faults} == {"gpu-host", ""}
 
 
 def test_the_comment_and_the_week_count_retries_alike(bot, repo, pr):
