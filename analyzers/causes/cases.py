@@ -62,7 +62,11 @@ def _split(evidence: Evidence, fault: Fault) -> Iterator[Case]:
     inputs = [Input(study, fault) for study in fault.studies]
     rounded = [one for one in inputs if one.is_rounding]
     others = [one for one in inputs if not one.is_rounding]
-    if rounded and inputs[0].check:
+    if rounded and inputs[0].check and fault.in_command:
+        # Nearly all of its failures are studied, by one build in double, which leaves no noise to allow for.
+        largest = max(one.ulps for one in rounded)
+        apart = [one for one in others if one.is_rounding is False or one.ulps > 3 * largest]
+    elif rounded and inputs[0].check:
         usual = statistics.median(one.ulps for one in rounded)
         limit = 3 * max(one.ulps for one in rounded) if len(rounded) > len(others) else _GAP * usual
         apart = [one for one in others if one.ulps > limit]

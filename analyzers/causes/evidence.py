@@ -95,6 +95,8 @@ class Study:
     # Those of a Triton kernel cannot be counted, and follow from the error that they make.
     terms_are_estimated: bool = False
     accumulated: Reading | None = None
+    # For a command: with the running sums of the test's reference alone in double.
+    exact_reference: Reading | None = None
     # With a finite difference's step made smaller.
     stepped: Reading | None = None
     ties: int = 0
@@ -191,6 +193,8 @@ class Fault:
     raised: str = ""
     raised_at: Line | None = None
     searched: bool = False
+    # A command runs the test, so the experiments reach it only by building an edited copy.
+    in_command: bool = False
     example: str = ""
     spread: Spread | None = None
     # That of the arrays behind a score.
@@ -275,6 +279,15 @@ class Concurrency:
 
 
 @dataclass
+class Command:
+    """What kept the experiments from a test that a command runs, each as a clause."""
+
+    # With this, all that is known is what its failures print.
+    obstacle: str | None = None
+    in_double: str | None = None
+
+
+@dataclass
 class Evidence:
     # The test as written, and the version of it that was studied.
     written: Count
@@ -292,6 +305,7 @@ class Evidence:
     # The test has compiled code of its own, or ran on a GPU.
     native: bool = False
     on_gpu: bool = False
+    command: Command | None = None
     replay: Count | None = None
     # The gravest are not known yet, so they come in the order of their rates.
     faults: list[Fault] = field(default_factory=list)

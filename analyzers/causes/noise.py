@@ -90,6 +90,16 @@ class Noise:
         if not self._is_settled:
             return None
         shares_samples = spread.mean_error < _OWN_SCATTER * spread.scatter
+        if self.fault.in_command:
+            # No sample count is raised, so only an estimate that is centred on a constant passes for noise.
+            is_centred = spread.residuals and not any(_stands_out(one, 0) for one in spread.residuals)
+            if shares_samples or self.size < _COARSE:
+                return False
+            return (
+                True
+                if is_centred and not spread.scatter and spread.count.trials >= _TRIALS_FOR_A_POWER
+                else None
+            )
         if (scaling := self.scaling) and scaling.spread:
             # Expected values that are drawn, and not estimated, scatter as much at any count.
             shares_samples &= scaling.spread.scatter < spread.scatter / scaling.factor**0.2

@@ -1,5 +1,6 @@
 """What the nudges and float64 say of one failing input: is its error rounding, and how large is it?"""
 
+import itertools
 import math
 import statistics
 from collections.abc import Sequence
@@ -23,6 +24,10 @@ _MOST_STEPS = 1000
 # The `cancellation` experiment moves an operand by this many ULP.
 JITTER = 32
 LONG_SUM = 32
+# Errors of one kind leave no gap this wide between them. A few ULP are 2 or 3 times apart.
+_GAP = 4
+# In bounds. Most of any tail's failures are nearer.
+FAR_OUT = 30
 
 
 @dataclass(frozen=True)
@@ -87,6 +92,9 @@ class Input:
         value = max(abs(self.check.actual), abs(self.check.desired))
         # A grid of integers is as coarse near zero as anywhere.
         value = self.scale if self.study.dtype.startswith("int") else value
+        if self.fault.in_command and not (moves and self.check.signed):
+            # The slope is unknown, so the data's scale stands in, where the error is known to be small.
+            value = max(value, self.scale) if self.is_cured or self.study.dtype == "float64" else value
         return self.epsilon * (slope + value) or math.ulp(0.0)
 
     @property
@@ -125,6 +133,8 @@ class Input:
         """The error of the code under test, in floors."""
         distances, reference = self.distances, self.fault.reference
         own = self.error if distances is None or reference is None else distances[1 - reference]
+        if (exact := self.study.exact_reference) and exact.actual is not None:
+            own = min(own, abs(exact.residual))
         return min(own / self.floor, 1e300) if self.check else 0.0
 
     @property
@@ -227,6 +237,8 @@ class Input:
         if self.is_cured is False and study.dtype != "float64":
             # The test's own casts still round, which alone can leave a floor or two.
             return self.error <= 2 * self.floor
+        if self.fault.in_command and self._is_an_outlier:
+            return False if self.sides_are_far_apart else None
         if self._is_redrawn(study.shifted):
             return True
         if self.error <= FEW_ULP * self.floor and (not study.nudged or self.is_fragile):
@@ -236,6 +248,22 @@ class Input:
             return False
         is_large = self.ulps > steps and self.error > FEW_ULP * self.epsilon * self.scale
         return False if study.nudged and is_large else None
+
+    @property
+    def _is_an_outlier(self) -> bool:
+        """Its error is far past the bound, or past a gap above the other failures'. A tail has neither."""
+        margins, own = sorted(self.fault.margins.values()), self.fault.margins.get(self.study.seed, 0.0)
+        if self.check is None or self.check.margin is None:
+            return False
+        is_past_a_gap = any(own >= above > _GAP * below for below, above in itertools.pairwise(margins))
+        is_far = len(margins) > 2 and margins[0] > FAR_OUT and self.ulps > FEW_ULP
+        return is_far or is_past_a_gap
+
+    @property
+    def is_a_plain_sum(self) -> bool:
+        """With running sums in double, the error is no longer far above the floor."""
+        wider = _measured([self.study.accumulated] if self.study.accumulated else [])
+        return bool(wider) and abs(wider[0].residual) <= FEW_ULP * self.floor
 
     @property
     def wants_float64(self) -> bool:
@@ -308,7 +336,7 @@ class Input:
         """Most of the error is the reference's. In half precision the code's last rounding is much of it."""
         distances, reference = self.distances, self.fault.reference
         if distances is None or reference is None:
-            return False
+            return self.study.exact_reference is not None and self._is_gone(self.study.exact_reference)
         return distances[reference] > (1.5 if is_low(self.study.dtype) else 3) * distances[1 - reference]
 
     @property

@@ -1,6 +1,7 @@
 """The questions that the rule table asks of a case. Each is answered yes, no, or with None for unknown."""
 
 import math
+import re
 import statistics
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from analyzers.causes.formats import is_low
 from analyzers.causes.noise import FEWEST_TRIALS, Noise
 from analyzers.causes.races import fits_a_reordered_sum, is_slight, stands_out
 from analyzers.causes.regions import is_confined
-from analyzers.causes.rounding import FEW_ULP, LONG_SUM, Input
+from analyzers.causes.rounding import FAR_OUT, FEW_ULP, LONG_SUM, Input
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.model import Kind
 from analyzers.reruns import RELIES_ON_ITS_DATA
@@ -26,8 +27,8 @@ _MAIN_SHARE, _CHANCE = 0.5, 0.01
 _FEWEST_FOR_A_CLIFF = 10
 # Aligned sizes must make the error this many times smaller.
 _ALIGNED = 2.5
-# In bounds: how far out most failures lie, or how wide a band between them and the passes is empty.
-_FAR_OUT, _EMPTY_BAND, _FEWEST_FOR_A_BAND = 30, 1.5, 5
+# In bounds: how wide a band between the failures and the passes is empty.
+_EMPTY_BAND, _FEWEST_FOR_A_BAND = 1.5, 5
 
 
 @dataclass(frozen=True)
@@ -140,7 +141,8 @@ def jump(case: Case) -> bool | None:
         untried = (
             one.sides_are_far_apart and not (one.study.nudged or one.study.shifted) for one in case.inputs
         )
-        return None if _most(untried) and is_low(case.inputs[0].study.dtype) and separate(case) else False
+        is_out_of_reach = is_low(case.inputs[0].study.dtype) or case.evidence.command
+        return None if _most(untried) and is_out_of_reach and separate(case) else False
     return _most(one.is_stuck for one in case.inputs) or separate(case)
 
 
@@ -184,6 +186,10 @@ def at_limit(case: Case) -> bool | None:
 @signal("cancellation")
 def cancels(case: Case) -> bool | None:
     """Is the error far above the floor, and is one cancelling sum in the code enough to make it?"""
+    if case.evidence.command:
+        # No line of a command's code can be convicted, but a plain running sum can be cleared.
+        far = [one for one in case.inputs if one.check and one.is_far_above_the_floor]
+        return False if all(one.is_a_plain_sum for one in far) else None
     suspects = unstable_suspects(case)
     answers = [one.cancels for one in suspects]
     return None if None in answers else bool(answers) and all(answers)
@@ -250,6 +256,9 @@ def singular(case: Case) -> bool | None:
     """Is an input matrix nearly singular in its dtype, so that rounding decides whether the code gives up?"""
     if case.fault and (case.fault.kind in _FATAL or case.fault.searched):
         return False
+    if case.fault and case.fault.in_command:
+        # A command's inputs are out of sight, so only its error can speak of a matrix.
+        return None if re.search(r"(?i)singular|definite", case.fault.error) else False
     if not case.inputs or any(one.study.inputs is None for one in case.inputs):
         return None
 
@@ -334,7 +343,7 @@ def separate(case: Case) -> bool | None:
         return True
     margins = list(case.fault.margins.values()) if case.fault else []
     # Most of any tail's failures are near its bound.
-    if len(margins) > 2 and statistics.median_low(margins) > _FAR_OUT:
+    if len(margins) > 2 and statistics.median_low(margins) > FAR_OUT:
         return True
     passes = spread.count.trials - spread.count.failures if spread else 0
     if not spread or passes < FEWEST_TRIALS / 2:

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from analyzers.causes.cases import Case
 from analyzers.causes.evidence import Evidence, Reading
-from analyzers.causes.signals import noise_of, relies_on_its_data, separate, share_of
+from analyzers.causes.signals import few_ulp, noise_of, relies_on_its_data, rounding, separate, share_of
+from analyzers.explanations.compiled import describe_reach
 from analyzers.explanations.figures import code, line_of, place, rough
 from analyzers.explanations.races import describe_race
 from analyzers.explanations.surroundings import SWITCHES, explained
@@ -22,7 +23,13 @@ _THROWN = {
 def describe_experiments(evidence: Evidence, cases: Sequence[Case]) -> list[Experiment]:
     """Those on single inputs are given for the gravest case."""
     of_case = [*_of_margins(cases[0]), *_of_inputs(cases[0])]
-    return [*_of_seeds(evidence), *of_case, *_of_surroundings(evidence), *describe_race(cases[0])]
+    return [
+        *_of_seeds(evidence),
+        *of_case,
+        *_of_surroundings(evidence),
+        *describe_race(cases[0]),
+        *describe_reach(cases[0]),
+    ]
 
 
 def _of_seeds(evidence: Evidence) -> Iterator[Experiment]:
@@ -79,7 +86,7 @@ def _of_margins(case: Case) -> Iterator[Experiment]:
         }
         finding = (
             f"{spread.near_passes:,} of {passes:,} passes came within a factor of ten of the bound."
-            f" {meaning[separate(case)]}"
+            f" {meaning[None if few_ulp(case) and rounding(case) else separate(case)]}"
         )
         yield Experiment("margins", f"recorded error over bound at {place(line)}", finding.strip())
 

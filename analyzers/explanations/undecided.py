@@ -1,6 +1,7 @@
 """Where no rule applies: what was ruled out, and the one thing to do next."""
 
 from analyzers.causes.rules import Verdict
+from analyzers.explanations.compiled import next_step
 from analyzers.explanations.figures import code, line_of, place
 from analyzers.rates import format_rate
 
@@ -41,6 +42,8 @@ def undecided(verdict: Verdict) -> tuple[str, str]:
             "out of time",
             f"The experiments that tell a flake from a bug did not finish. Try {budget}.",
         )
+    elif found := next_step(verdict):
+        headline, step = found
     elif case.fault is None:
         headline, step = (
             "could not be measured",

@@ -93,7 +93,7 @@ def _distinct(makers: Iterable[Iterable[Candidate]]) -> Iterator[Candidate]:
                     yield candidate
 
 
-def _error_size(fault: RoundingFault) -> str:
+def error_size(fault: RoundingFault) -> str:
     measured = fault.beneath or fault.measured
     relative = largest_relative_error(measured)
     if not any(check.scale for check in measured):
@@ -109,7 +109,7 @@ def _reference_upgrades(sources: Sources, fault: RoundingFault) -> Iterator[Cand
     # Indices do not show whose rounding swapped them. The patch's trial will.
     if sides is None or is_quantised(fault.dtype) or not (fault.reference_errs or check.choices):
         return
-    error = f"The largest error was {_error_size(fault)}, and it was the reference's."
+    error = f"The largest error was {error_size(fault)}, and it was the reference's."
     advice = (
         f"Compute the reference in {'float32' if is_low(fault.dtype) else 'float64'}."
         f" {'Its own rounding swaps scores that nearly tie.' if check.choices else error} No coverage is"
@@ -125,7 +125,7 @@ def _input_upgrades(sources: Sources, fault: RoundingFault) -> Iterator[Candidat
         return
     advice = (
         f"Run the test in float64, under the same bound. The largest {fault.dtype} error was"
-        f" {_error_size(fault)}. This test then no longer covers {fault.dtype}: a fault of that dtype alone,"
+        f" {error_size(fault)}. This test then no longer covers {fault.dtype}: a fault of that dtype alone,"
         f" such as an overflow, needs a test of its own, with a bound above that error."
     )
     for texts in upgrade_inputs(sources, fault.check):
@@ -144,7 +144,7 @@ def _bounds(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
             advice += f" The {word} value was {extreme:.{digits}g}."
         yield from _written(sources, fault, moved_limits, Candidate(kind, "moved limit", advice, {}))
         return
-    advice += f" The largest error was {_error_size(fault)}."
+    advice += f" The largest error was {error_size(fault)}."
     advice += " A bias that is smaller than the new bound will go unseen." * fault.is_noise
     model = Candidate(kind, "wider bound" if fault.is_noise else "wider tolerance", advice, {})
     if check.api == "between":

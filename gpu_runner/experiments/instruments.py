@@ -23,6 +23,9 @@ _EXECUTED = TypeAdapter(dict[str, list[str]])
 
 
 class Instruments:
+    # The most failing inputs of one fault that the experiments take.
+    studied_seeds = 8
+
     def __init__(self, lab: Lab, project: Project, build: str | None = None) -> None:
         self.lab = lab
         self.project = project
@@ -35,6 +38,11 @@ class Instruments:
         self.scoped: dict[tuple[Site, str | None], Check] = {}
         self._sources = Sources({})
         self.places = {"root": str(project.root), "base": str(project.base)}
+
+    @property
+    def in_place(self) -> Subject:
+        """The test in the working tree, which scratch copies start from."""
+        return self.lab.subject
 
     def sources(self, *checks: Check) -> Sources:
         """The project's files that these checks pass through."""
@@ -63,8 +71,7 @@ class Instruments:
             for file, names in found.items():
                 self.executed[file] = sorted({*self.executed.get(file, ()), *names})
 
-        if self.lab.subject.command is None:
-            self.lab.probe("discover", self.places, seeds, 0.1, on_trial=note)
+        self.lab.probe("discover", self.places, seeds, 0.1, on_trial=note)
 
     def observe(
         self,
@@ -81,8 +88,6 @@ class Instruments:
         lab, seen = self.lab, list[Observation]()
         subject = replace(self.patched(texts or {}), unpin=lab.subject.unpin and not pinned)
         overlay = dict(subject.overlay)
-        if subject.command is not None:
-            return seen
         options = {**self.places, "executed": self.executed, "overlay": overlay, "mode": mode, "plan": plan}
         position = 0
 

@@ -21,6 +21,8 @@ PATIENCE = 1000
 LEAST_PATIENCE = 20.0
 # The share of the whole budget that goes on more of the same, once an experiment has enough to decide.
 LEISURE = 0.008
+# A command pays for a process on each trial, and needs as many to meet a rare bug behind a flake.
+LEISURE_FOR_A_COMMAND = 0.025
 
 
 class Lab:
@@ -55,7 +57,7 @@ class Lab:
 
     @property
     def leisure(self) -> float:
-        return self.budget * LEISURE
+        return self.budget * (LEISURE if self.subject.command is None else LEISURE_FOR_A_COMMAND)
 
     def extend(self, seconds: float) -> None:
         """Builds are outside the budget."""

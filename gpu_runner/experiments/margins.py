@@ -14,7 +14,6 @@ from gpu_runner.experiments.lab import failing_seeds, hangs_of
 
 SAMPLE_TRIALS = 1500
 FEWEST_SAMPLED = 40
-STUDIED_SEEDS = 8
 # Failures that do not replay have to be met again by chance.
 FAILURES_TO_MEET = 8
 _LOOK_BEHIND = {"forgive": "known"}
@@ -152,11 +151,15 @@ class Margins:
         fault = self._faults[key] = Fault(
             count, {}, [], seen.kind, seen.error, searched=seen.searched, example=seen.example
         )
+        fault.in_command = self.evidence.command is not None
         if check is None:
             fault.raised, fault.raised_at = seen.raised, next(iter(seen.raised_at), None)
             return fault
         sampled = self.sampled(check)
-        fault.spread = spread_of(sampled) if check.is_measured else None
+        # A check that only prints its failures shows nothing of the passes.
+        fault.spread = (
+            spread_of(sampled) if check.is_measured and not check.api.startswith("printed") else None
+        )
         fault.spread_beneath = spread_of([one.beneath for one in sampled if one.beneath])
         return fault
 
@@ -186,7 +189,7 @@ class Margins:
         )
         turns = {failure[0].seed: failure for turn in zip(*orders, strict=True) for failure in turn}
         most = min(
-            STUDIED_SEEDS,
+            self.instruments.studied_seeds,
             max(3 if faults < 3 else 2, self.lab.fitting(self.lab.leisure) // (9 * faults or 1)),
         )
         added = [_study(failure, False) for failure in list(turns.values())[:most]]

@@ -2,11 +2,16 @@
 
 import os
 import shlex
+import stat
 import time
 from dataclasses import replace
 
+from analyzers.explanations.figures import code
+from analyzers.fixes.compiled.syntax import language_of
+from analyzers.words import shorten
 from gpu_runner.experiments.lab import Lab
 from gpu_runner.investigation.scratch import Scratch, inside
+from gpu_runner.trees import walk_files
 from gpu_runner.trials.steps import run_step
 from gpu_runner.trials.subject import Launch, Subject
 
@@ -56,15 +61,25 @@ def rebuild(lab: Lab, scratch: Scratch, flags: str, build: str | None) -> tuple[
         )
         (shims / name).chmod(0o755)
     subject = replace(subject, env=env)
-    return subject, _build(lab, subject, scratch, build) if build else None
+    if subject.command is not None:
+        # A program has no suffix to be left out by, so `make` has to see that it is out of date.
+        for path, status in walk_files(scratch.root):
+            if language_of(path) and stat.S_ISREG(status.st_mode):
+                os.utime(scratch.root / path, follow_symlinks=False)
+    return subject, run_build(lab, subject, scratch, build) if build else None
 
 
-def _build(lab: Lab, subject: Subject, scratch: Scratch, command: str) -> str | None:
+def run_build(lab: Lab, subject: Subject, scratch: Scratch, command: str) -> str | None:
     lab.stage("building a copy")
     began = time.monotonic()
     launch = Launch(("/bin/sh", "-c", command), scratch.root, subject.env)
-    status = run_step(subject.launcher, launch, BUILD_SECONDS, lab.stop).status
+    built = run_step(subject.launcher, launch, BUILD_SECONDS, lab.stop)
     lab.extend(time.monotonic() - began)
-    if status is None:
+    if built.status is None:
         return "the build did not finish"
-    return f"the build command exited with {status} in a fresh copy" if status else None
+    if not built.status:
+        return None
+    lines = built.log.replace(f"{scratch.root}{os.sep}", "").strip().splitlines()
+    first = next((line for line in lines if "error" in line.lower()), "".join(lines[-1:]))
+    said = f" ({code(shorten(first.strip(), 160))})" if first else ""
+    return f"the build command exited with {built.status} in a fresh copy{said}"

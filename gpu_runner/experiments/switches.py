@@ -17,6 +17,8 @@ from gpu_runner.trials.trial import Trial
 
 NO_CONTRACTION = "-ffp-contract=off"
 ENOUGH_FAILURES = 60
+# Enough to give up on a switch that has changed no verdict.
+_FEW_FAILURES = 10
 _STAGES = {"fma": "FMA off", "tf32": "TF32 off", "deterministic": "deterministic kernels"}
 
 
@@ -27,17 +29,26 @@ def try_switch(instruments: Instruments, studied: RerunResult, name: str) -> Swi
     known = failing_seeds(studied)[:30]
     wanted = min(math.ceil(ENOUGH_FAILURES / studied.rate), max(lab.fitting(lab.left * 0.15), 1))
     fresh, verdicts = lab.fresh_seeds(wanted), list[Trial]()
+
+    def cures_none(count: Count, _: float) -> bool:
+        is_futile = len(known) >= _FEW_FAILURES and all(trial.diagnosis for trial in verdicts[: len(known)])
+        return is_futile and count.failures >= len(known) + _FEW_FAILURES
+
     with (
-        gpu.switched(lab.subject, gpu.Switch(name)) if used_gpu(studied) else nullcontext() as on_gpu,
+        gpu.switched(instruments.in_place, gpu.Switch(name))
+        if used_gpu(studied)
+        else nullcontext() as on_gpu,
         scratch_copy(
-            on_gpu.subject if on_gpu else lab.subject, root, studied.module_origins, without_builds=is_fma
+            on_gpu.subject if on_gpu else instruments.in_place,
+            root,
+            studied.module_origins,
+            without_builds=is_fma,
         ) as copy,
     ):
         there, obstacle = rebuild(lab, copy, NO_CONTRACTION if is_fma else "", instruments.build)
         probes = on_gpu.probes if on_gpu else None
-        ran = lab.run(
-            [] if obstacle else [*known, *fresh], 0.25, subject=there, probes=probes, on_trial=verdicts.append
-        )
+        seeds = [] if obstacle else [*known, *fresh]
+        ran = lab.run(seeds, 0.25, subject=there, probes=probes, on_trial=verdicts.append, until=cures_none)
         effect = on_gpu.effect() if on_gpu else gpu.Effect()
         flags = (NO_CONTRACTION,) * (is_fma and has_compiled(copy)) + effect.flags
         foreign, was_rebuilt = copy.foreign_modules(ran.module_origins, root), copy.dropped_builds
@@ -63,7 +74,7 @@ def try_switch(instruments: Instruments, studied: RerunResult, name: str) -> Swi
 def _fails_when_rebuilt(instruments: Instruments, studied: RerunResult) -> bool:
     lab = instruments.lab
     with scratch_copy(
-        lab.subject, instruments.project.root, studied.module_origins, without_builds=True
+        instruments.in_place, instruments.project.root, studied.module_origins, without_builds=True
     ) as copy:
         there, obstacle = rebuild(lab, copy, "", instruments.build)
         return not obstacle and bool(lab.run(studied.failing_seeds[:10], 0.1, subject=there).failures)

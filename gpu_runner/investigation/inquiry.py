@@ -19,6 +19,8 @@ from gpu_runner.experiments import (
     step,
     surroundings,
 )
+from gpu_runner.experiments.compiled import widening
+from gpu_runner.experiments.compiled.instruments import CommandInstruments
 from gpu_runner.experiments.margins import Margins
 from gpu_runner.experiments.switches import try_switch
 
@@ -33,6 +35,7 @@ _ON_FAULTS = {
     "samples": samples.run,
     "race": race.run,
 }
+_ON_COMMANDS = {"nudge": nudge.run, "float64": widening.in_double, "cancellation": widening.wider_sums}
 
 
 class Inquiry:
@@ -54,6 +57,9 @@ class Inquiry:
 
     def run(self, name: ExperimentName, faults: Sequence[Fault]) -> None:
         evidence, lab, studied = self.evidence, self.lab, self.studied
+        if isinstance(self.instruments, CommandInstruments):
+            self._run_on_command(self.instruments, name, faults)
+            return
         if name in _ON_FAULTS and faults:
             _ON_FAULTS[name](self.instruments, evidence, faults)
             for fault in faults:
@@ -62,8 +68,6 @@ class Inquiry:
         evidence.tried.append(name)
         if name in ("fma", "tf32", "deterministic"):
             evidence.switches[name] = try_switch(self.instruments, studied, name)
-        elif lab.subject.command is not None:
-            return
         elif name == "fill":
             fill.run(self.instruments, evidence, faults)
         elif name == "sequence":
@@ -72,3 +76,18 @@ class Inquiry:
             evidence.processes = surroundings.other_processes(lab, studied)
         elif name == "order":
             evidence.order = surroundings.after_earlier_tests(lab, studied, self.preceded_by)
+
+    def _run_on_command(
+        self, instruments: CommandInstruments, name: ExperimentName, faults: Sequence[Fault]
+    ) -> None:
+        """An experiment that cannot reach a command counts as tried, and leaves its signal unknown."""
+        is_on_faults = name in _ON_FAULTS and bool(faults)
+        for tried in [fault.tried for fault in faults] if is_on_faults else [self.evidence.tried]:
+            tried.append(name)
+        if name in _ON_COMMANDS and not instruments.reach.obstacle:
+            _ON_COMMANDS[name](instruments, self.evidence, faults)
+        elif name == "samples":
+            for fault in faults:
+                fault.scalings = []
+        elif name == "tf32" or (name == "fma" and instruments.may_fuse):
+            self.evidence.switches[name] = try_switch(instruments, self.studied, name)

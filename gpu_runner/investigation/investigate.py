@@ -3,23 +3,29 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
+from dataclasses import replace
 from pathlib import Path
 
 from analyzers.causes.evidence import Evidence
 from analyzers.causes.rules import judge
 from analyzers.explanations.report import report
-from analyzers.investigations import Cause, Experiment, Investigation
+from analyzers.investigations import Cause, Experiment, Fix, Investigation
 from analyzers.reruns import RerunResult
 from analyzers.triage import CaseName
 from gpu_runner.devices.replay import faulting_seed, replay_fault
+from gpu_runner.experiments.compiled.fresh import freshly_built
+from gpu_runner.experiments.compiled.instruments import CommandInstruments
+from gpu_runner.experiments.compiled.workbench import Workbench
 from gpu_runner.experiments.instruments import Instruments
 from gpu_runner.experiments.lab import Lab
 from gpu_runner.experiments.margins import Margins
-from gpu_runner.experiments.project import project_of
+from gpu_runner.experiments.project import Project, project_of
 from gpu_runner.experiments.rate import measure_rates, replay
+from gpu_runner.investigation.compiled_mending import CompiledMender
 from gpu_runner.investigation.inquiry import Inquiry
 from gpu_runner.investigation.mending import Mender
+from gpu_runner.trials.run import replay_options
 from gpu_runner.trials.session import Session
 from gpu_runner.trials.subject import Subject
 
@@ -38,6 +44,7 @@ def investigate(
     ci_seed: int | None = None,
     earlier: RerunResult | None = None,
     build: str | None = None,
+    is_built: bool = True,
     root: Path | None = None,
     stop: threading.Event | None = None,
     on_stage: Callable[[str], None] | None = None,
@@ -48,14 +55,22 @@ def investigate(
 
     `earlier` is a rerun of the same code, whose failing seeds are then studied. `root` is the project's
     folder: `subject.cwd` or one above it. `build` is a shell command that compiles the project from `root`;
-    its time is outside the budget. A `session` is one that has turned to the subject, and it stays open.
+    its time is outside the budget. Unless a command's program `is_built` from these very sources, the trials
+    run in a fresh copy. A `session` is one that has turned to the subject, and it stays open.
     """
-    with nullcontext(session) if session else Session(subject) as session:
+    with nullcontext(session) if session else Session(subject) as session, ExitStack() as copies:
         lab = Lab(session, budget, first_seed, stop, on_stage)
+        bench = Workbench(lab, subject, Project(root or subject.cwd, subject.cwd), build, copies)
+        if subject.command is not None and build and not is_built:
+            lab.subject = freshly_built(bench, copies)
         rates = measure_rates(lab, earlier, ci_seed)
         evidence, studied = rates.evidence, rates.studied
-        project = project_of(subject, root or subject.cwd, studied.module_origins)
-        margins = Margins(Instruments(lab, project, build), evidence, studied)
+        if subject.command is None:
+            project = project_of(subject, root or subject.cwd, studied.module_origins)
+            instruments = Instruments(lab, project, build)
+        else:
+            instruments = CommandInstruments(bench, evidence, studied)
+        margins = Margins(instruments, evidence, studied)
         inquiry, replayed, fix = Inquiry(margins, preceded_by), tuple[Experiment, ...](), None
         if studied.trials:
             evidence.native |= build is not None
@@ -64,14 +79,24 @@ def investigate(
                 lab.stage("replaying the CUDA fault")
                 replayed = replay_fault(lab.subject, seed, lab.stop, lab.left / 4)
             margins.record()
-            fix = Mender(margins, inquiry).mend() if all(one.rule.flaky for one in inquiry.settle()) else None
+            fix = _mend(margins, inquiry) if all(one.rule.flaky for one in inquiry.settle()) else None
             _describe_inputs(inquiry)
         evidence.interrupted = lab.stop.is_set()
         if (lab.ran_short or not lab.left) and not evidence.interrupted:
             evidence.budget_needed = _budget_needed(lab, studied)
     if on_evidence:
         on_evidence(evidence)
-    return report(evidence, rates.written, rates.unpinned, margins.main_checks(), fix, replayed)
+    written = rates.written
+    if subject.command is not None:
+        # The copy that it ran in is gone.
+        written = replace(written, replay_options=replay_options(subject))
+    return report(evidence, written, rates.unpinned, margins.main_checks(), fix, replayed)
+
+
+def _mend(margins: Margins, inquiry: Inquiry) -> Fix | None:
+    if isinstance(margins.instruments, CommandInstruments):
+        return CompiledMender(margins, inquiry, margins.instruments).mend()
+    return Mender(margins, inquiry).mend()
 
 
 def _describe_inputs(inquiry: Inquiry) -> None:

@@ -60,7 +60,7 @@ class Mender:
             mendable = [one for one in verdicts if one.takes_a_patch and one.case.check]
             if not mendable or not all(one.rule.flaky for one in verdicts) or self._has_a_switch(verdicts):
                 return None
-            faults = [self._fault(one) for one in mendable]
+            faults = [rounding_fault(self.margins, one) for one in mendable]
             original = self.instruments.sources(*(fault.check for fault in faults)).texts
             parts = self._compose(mendable, faults, original)
             if isinstance(parts, RoundingFault):
@@ -230,42 +230,6 @@ class Mender:
         texts = filter(None, (raised.under_the_old_bound, raised.texts))
         return [Candidate("more_samples", "more samples", advice, one) for one in texts]
 
-    def _fault(self, verdict: Verdict) -> RoundingFault:
-        case, subject = verdict.case, self.lab.subject
-        assert case.fault
-        check = self.instruments.with_scopes(case.fault)
-        assert check
-        check = check if case.check and case.check.beneath else replace(check, beneath=None)
-        measured = self.margins.like(check) or [check]
-        cause = Cause.TOLERANCE if verdict.rule.cause is Cause.NONDETERMINISM else verdict.rule.cause
-        reference, centre = case.fault.reference, None
-        distances = [found for one in case.inputs if (found := one.distances)]
-        # Of the reference, and then of the code.
-        pairs = [pair[::-1] if reference else pair for pair in distances if reference is not None]
-        if check.form == "one_sided":
-            wide = [one.study.widened.reading for one in case.inputs if one.is_cured and one.study.widened]
-            truths = [reading.actual for reading in wide if reading and reading.actual is not None]
-            centre = statistics.median(truths) if truths and cause is not Cause.THRESHOLD else check.limit
-            centre = centre_of(measured) if cause is Cause.SAMPLING or check.is_a_score else centre
-        return RoundingFault(
-            cause,
-            check,
-            measured,
-            case.inputs[0].study.dtype,
-            reference_errs=2 * sum(one.reference_errs for one in case.inputs) > len(case.inputs),
-            reference_is_exact=2 * sum(3 * theirs < ours for theirs, ours in pairs) > len(case.inputs),
-            by_dtype=self.margins.by_dtype,
-            has_siblings=subject.test.endswith("]"),
-            case_id=subject.test.rpartition("::")[2],
-            line_length=(
-                None
-                if self.instruments.project.is_installed
-                else workdir.line_length(self.instruments.project.root)
-            ),
-            centre=centre,
-            usual=self.margins.sampled(check),
-        )
-
     def _fix(self, parts: Sequence[Part], patch: str, proven: bool, proof: tuple[str, ...]) -> Fix:
         first, others = parts[0].candidate, len(parts) - 1
         advice = (
@@ -276,6 +240,43 @@ class Mender:
         advice += f" {APPLIES_ELSEWHERE}" * self.instruments.project.is_installed
         is_seen = all(part.sight.sees for part in parts)
         return Fix(first.kind, first.title, advice, patch, proven and is_seen, proof)
+
+
+def rounding_fault(margins: Margins, verdict: Verdict) -> RoundingFault:
+    case, subject = verdict.case, margins.lab.subject
+    assert case.fault
+    check = margins.instruments.with_scopes(case.fault)
+    assert check
+    check = check if case.check and case.check.beneath else replace(check, beneath=None)
+    measured = margins.like(check) or [check]
+    cause = Cause.TOLERANCE if verdict.rule.cause is Cause.NONDETERMINISM else verdict.rule.cause
+    reference, centre = case.fault.reference, None
+    distances = [found for one in case.inputs if (found := one.distances)]
+    # Of the reference, and then of the code.
+    pairs = [pair[::-1] if reference else pair for pair in distances if reference is not None]
+    if check.form == "one_sided":
+        wide = [one.study.widened.reading for one in case.inputs if one.is_cured and one.study.widened]
+        truths = [reading.actual for reading in wide if reading and reading.actual is not None]
+        centre = statistics.median(truths) if truths and cause is not Cause.THRESHOLD else check.limit
+        centre = centre_of(measured) if cause is Cause.SAMPLING or check.is_a_score else centre
+    return RoundingFault(
+        cause,
+        check,
+        measured,
+        case.inputs[0].study.dtype,
+        reference_errs=2 * sum(one.reference_errs for one in case.inputs) > len(case.inputs),
+        reference_is_exact=2 * sum(3 * theirs < ours for theirs, ours in pairs) > len(case.inputs),
+        by_dtype=margins.by_dtype,
+        has_siblings=subject.test.endswith("]"),
+        case_id=subject.test.rpartition("::")[2],
+        line_length=(
+            None
+            if margins.instruments.project.is_installed
+            else workdir.line_length(margins.instruments.project.root)
+        ),
+        centre=centre,
+        usual=margins.sampled(check),
+    )
 
 
 def _hint(fault: RoundingFault, why: str) -> Fix:

@@ -18,11 +18,13 @@ from analyzers.fixes.proof import (
     trials_needed,
 )
 from analyzers.investigations import Cause, Count
+from analyzers.reruns import RerunResult
 from gpu_runner.experiments.instruments import Variant
 from gpu_runner.experiments.lab import count_of
 from gpu_runner.experiments.margins import Margins
 from gpu_runner.investigation.neighbours import try_neighbours
 from gpu_runner.investigation.predicting import predict_under
+from gpu_runner.trials.subject import Subject
 
 INJECTED_SEEDS = 5
 OLD_SEEDS = 100
@@ -74,11 +76,7 @@ class Prover:
         lab, evidence = self.lab, self.margins.evidence
         patched = self.instruments.patched(texts)
         lab.stage("trying the patch on the failing seeds")
-        known = dict.fromkeys(
-            seed for fault in evidence.faults for seed in fault.margins if seed not in unmended
-        )
-        seeds = [*known, *self.instruments.failing][: min(OLD_SEEDS, max(10, lab.fitting(lab.leisure)))]
-        old = lab.run([seed for seed in dict.fromkeys(seeds) if seed not in unmended], 0.15, subject=patched)
+        old = lab.run(self.old_seeds(unmended), 0.15, subject=patched)
         if set(old.overlaid) != set(patched.overlay):
             return Proof(evidence.studied, Count(0, 0), sight), ()
         proof = Proof(evidence.studied, count_of(old), sight)
@@ -87,8 +85,23 @@ class Prover:
             proof = replace(proof, pinned=count_of(pinned))
         if proof.refuted:
             return proof, old.failing_seeds
+        fresh = self.run_fresh(patched)
+        proof = replace(proof, fresh=count_of(fresh))
+        if not proof.refuted and fresh.trials < trials_needed(evidence.studied) and evidence.studied.failures:
+            proof = replace(proof, predicted=predict_under(self.instruments, texts))
+        if not proof.refuted:
+            proof = replace(proof, neighbours=try_neighbours(self.instruments, original, texts))
+        return proof, fresh.failing_seeds[:FAILURES_TO_STUDY]
+
+    def old_seeds(self, unmended: Sequence[int]) -> list[int]:
+        lab, faults = self.lab, self.margins.evidence.faults
+        known = dict.fromkeys(seed for fault in faults for seed in fault.margins if seed not in unmended)
+        seeds = [*known, *self.instruments.failing][: min(OLD_SEEDS, max(10, lab.fitting(lab.leisure)))]
+        return [seed for seed in dict.fromkeys(seeds) if seed not in unmended]
+
+    def run_fresh(self, patched: Subject, share: float = 0.85) -> RerunResult:
+        lab, needed = self.lab, trials_needed(self.margins.evidence.studied)
         lab.stage("trying the patch on fresh seeds")
-        needed = trials_needed(evidence.studied)
 
         def is_decided(count: Count, seconds: float) -> bool:
             if count.failures:
@@ -103,18 +116,12 @@ class Prover:
             )
 
         wanted = needed if self.margins.studied.pinned else max(WANTED_TRIALS, needed)
-        fresh = lab.run(lab.fresh_seeds(wanted), 0.85, subject=patched, until=is_decided)
-        proof = replace(proof, fresh=count_of(fresh))
-        if not proof.refuted and fresh.trials < needed and evidence.studied.failures:
-            proof = replace(proof, predicted=predict_under(self.instruments, texts))
-        if not proof.refuted:
-            proof = replace(proof, neighbours=try_neighbours(self.instruments, original, texts))
-        return proof, fresh.failing_seeds[:FAILURES_TO_STUDY]
+        return lab.run(lab.fresh_seeds(wanted), share, subject=patched, until=is_decided)
 
     def sight_of_skew(self, fault: RoundingFault, moved: Check, texts: Texts) -> Sight:
         """Any p-value can be pushed under any level, so the error goes into the random draws."""
         self.lab.stage("injecting errors")
-        seeds, skews = self._typical_seeds(fault)[:3], [{"kind": "skew", "amount": size} for size in SKEWS]
+        seeds, skews = self.typical_seeds(fault)[:3], [{"kind": "skew", "amount": size} for size in SKEWS]
         before = self._verdicts(seeds, fault.check, SKEWS, skews, {}, "shake")
         missed = max((size for size, is_caught in before.items() if not is_caught), default=0.0)
         if not (smallest := min((size for size in before if size > missed), default=None)):
@@ -129,7 +136,7 @@ class Prover:
     ) -> dict[float, bool]:
         """Move the checked value by each size in turn, and see whether that same check then fails."""
         count = min(INJECTED_SEEDS, max(1, self.lab.fitting(self.lab.leisure / 2) // len(sizes)))
-        seeds = self._typical_seeds(fault)[: count - (1 - count % 2)]
+        seeds = self.typical_seeds(fault)[: count - (1 - count % 2)]
         # A lower limit is crossed by lowering the value.
         sign = -1 if check.form == "one_sided" and not check.upper else 1
         place: dict[str, object] = {
@@ -162,7 +169,7 @@ class Prover:
                 verdicts.setdefault(sizes[seen.position % len(sizes)], []).append(is_caught)
         return {size: 2 * sum(caught) > len(caught) for size, caught in verdicts.items()}
 
-    def _typical_seeds(self, fault: RoundingFault) -> list[int]:
+    def typical_seeds(self, fault: RoundingFault) -> list[int]:
         """Those whose values are of the usual size, so that a relative error means what it usually does."""
         typical = statistics.median(check.scale for check in fault.measured)
         checks = dict(self.margins.with_seeds(fault.check))

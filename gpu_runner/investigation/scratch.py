@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from analyzers.fixes.compiled.syntax import language_of
 from gpu_runner.investigation.ignored import Ignored
 from gpu_runner.trees import make_scratch, remove_tree
 from gpu_runner.trials.subject import Launch, Launcher, Subject
@@ -32,12 +33,15 @@ def inside(root: Path, path: Path) -> Path | None:
 
 
 def read_sources(root: Path, cwd: Path, paths: Iterable[str]) -> dict[str, str]:
-    """The Python files among `paths` that lie in the project, with the conftest files above them."""
-    conftests = [str(folder / "conftest.py") for path in paths for folder in Path(path).parents]
+    """The source files among `paths` that lie in the project, with the conftest files above them."""
+    conftests = [
+        str(folder / "conftest.py") for path in paths if path.endswith(".py") for folder in Path(path).parents
+    ]
     texts = {}
     for path in dict.fromkeys([*paths, *conftests]):
         real = inside(root, cwd / path)
-        if real is None or real.suffix != ".py" or os.path.relpath(real, cwd.resolve()) != path:
+        is_source = path.endswith(".py") or language_of(path)
+        if real is None or not is_source or os.path.relpath(real, cwd.resolve()) != path:
             continue
         try:
             status = real.stat()

@@ -30,10 +30,13 @@ class Targets:
 
 
 def resolve_targets(subject: Subject, names: Sequence[str]) -> Targets:
-    reports = [name for name in names if _is_report(name)]
+    # A command's test often has the name of its program.
+    is_report = _is_report if subject.command is None else _is_report_by_name
+    reports = [name for name in names if is_report(name)]
     found = _from_reports(subject, reports) if reports else Targets()
     for name in (name for name in names if name not in reports):
-        found.targets += map(Target, [name] if is_node_id(subject, name) else tests_in(subject, [name]))
+        is_one = subject.command is not None or is_node_id(subject, name)
+        found.targets += map(Target, [name] if is_one else tests_in(subject, [name]))
     found.targets = list({target.test: target for target in found.targets}.values())
     return found
 
@@ -47,6 +50,10 @@ def _is_report(name: str) -> bool:
             Path(name).glob("*.xml")
         )
     return os.path.exists(name) or name.lower().endswith((".xml", ".zip"))
+
+
+def _is_report_by_name(name: str) -> bool:
+    return name.lower().endswith((".xml", ".zip", ".log", ".txt")) or any(Path(name).glob("*.xml"))
 
 
 def _from_reports(subject: Subject, reports: Sequence[str]) -> Targets:

@@ -186,13 +186,13 @@ def _result(ledger: Ledger, findings: Findings, seconds: float) -> RerunResult:
         skip_reason=ledger.skip_reason,
         error=findings.error,
         speed_hint=findings.speed_hint,
-        replay_options=_replay_options(subject),
+        replay_options=replay_options(subject),
     )
     cached_draws = findings.caches_draws(result) and (subject.unpin or not findings.has_pins)
     return replace(result, warnings=findings.warnings(result), cached_draws=cached_draws)
 
 
-def _replay_options(subject: Subject) -> tuple[str, ...]:
+def replay_options(subject: Subject) -> tuple[str, ...]:
     options = ["--unpin"] if subject.unpin else []
     if subject.timeout != DEFAULT_TIMEOUT:
         options += ["--timeout", f"{subject.timeout:g}"]

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,7 +36,10 @@ if TYPE_CHECKING:
 @apply_option
 @patch_file_option
 @first_seed_option
-@click.option("--build", metavar="COMMAND", help="Compiles the project, to try a copy without FMA.")
+@click.option(
+    "--command", metavar="COMMAND", help="Run this in place of pytest, with {test} and {seed} filled in."
+)
+@click.option("--build", metavar="COMMAND", help="Compiles the project, so that edited copies can be tried.")
 @seed_options
 @python_option
 @json_option
@@ -47,6 +51,7 @@ def investigate(
     apply: bool,
     patch_file: Path | None,
     seed: int,
+    command: str | None,
     build: str | None,
     seed_env: tuple[str, ...],
     seed_hook: str | None,
@@ -66,6 +71,7 @@ def investigate(
     Examples:
       numflake investigate tests/test_pooling.py::test_sum_pool --html sum_pool.html
       numflake investigate junit.xml --budget 60 --apply
+      numflake investigate Pool.Sum --command './ops_test --gtest_filter={test}' --build make --seed-env SEED
     """
     from bot.comments.fix_text import fix_text
     from bot.patch_file import PatchFile
@@ -83,7 +89,14 @@ def investigate(
         raise InputError("--budget takes a number of seconds, such as 300.")
     check_outputs(as_json, markdown, html, patch_file)
     cwd = Path.cwd()
-    subject = Subject("", cwd, find_python(python), pytest_args, seed_env=seed_env, seed_hook=seed_hook)
+    root = workdir.project_root(cwd)
+    subject = Subject(
+        "", cwd, pytest_args=pytest_args, command=command, seed_env=seed_env, seed_hook=seed_hook
+    )
+    if command is None:
+        subject = replace(subject, python=find_python(python))
+    else:
+        python, build = None, build and f"cd ./{shlex.quote(str(cwd.relative_to(root)))} || exit\n{build}"
     found = resolve_targets(subject, targets)
     for warning in found.warnings:
         err.print(plain(warning, "yellow"), soft_wrap=True)
@@ -102,7 +115,8 @@ def investigate(
                     preceded_by=target.preceded_by,
                     ci_seed=target.ci_seed,
                     build=build,
-                    root=workdir.project_root(cwd),
+                    is_built=False,
+                    root=root,
                     stop=stop,
                     on_stage=on_stage,
                 )

@@ -1,0 +1,1 @@
+"""Reading and editing tests in C++, Java and Scala, with tree-sitter."""
