@@ -23,9 +23,6 @@ _EXECUTED = TypeAdapter(dict[str, list[str]])
 
 
 class Instruments:
-    # The most failing inputs of one fault that the experiments take.
-    studied_seeds = 8
-
     def __init__(self, lab: Lab, project: Project, build: str | None = None) -> None:
         self.lab = lab
         self.project = project

@@ -14,6 +14,9 @@ from gpu_runner.experiments.lab import failing_seeds, hangs_of
 
 SAMPLE_TRIALS = 1500
 FEWEST_SAMPLED = 40
+STUDIED_SEEDS = 8
+# One build serves any number of inputs, and a rare bug may hide among those of a flake.
+STUDIED_IN_A_COMMAND = 40
 # Failures that do not replay have to be met again by chance.
 FAILURES_TO_MEET = 8
 _LOOK_BEHIND = {"forgive": "known"}
@@ -189,7 +192,7 @@ class Margins:
         )
         turns = {failure[0].seed: failure for turn in zip(*orders, strict=True) for failure in turn}
         most = min(
-            self.instruments.studied_seeds,
+            STUDIED_IN_A_COMMAND if fault.in_command else STUDIED_SEEDS,
             max(3 if faults < 3 else 2, self.lab.fitting(self.lab.leisure) // (9 * faults or 1)),
         )
         added = [_study(failure, False) for failure in list(turns.values())[:most]]

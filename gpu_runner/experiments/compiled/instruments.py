@@ -32,9 +32,6 @@ Place = tuple[str, int]
 
 
 class CommandInstruments(Instruments):
-    # One build serves any number of inputs, and a rare bug may hide among those of a flake.
-    studied_seeds = 40
-
     def __init__(self, bench: Workbench, evidence: Evidence, studied: RerunResult) -> None:
         super().__init__(bench.lab, bench.project, bench.build)
         self.bench = bench
