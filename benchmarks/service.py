@@ -1,6 +1,6 @@
-"""The service under load: webhook latency beside a bare Flask route, and rendering with a million results.
+"""The service under load: a busy day, webhooks beside a bare Flask route, and a million results.
 
-python -m benchmarks.service
+python -m benchmarks.service [flake] [neighbours] [webhooks] [rendering]
 """
 
 import os
@@ -20,6 +20,7 @@ import requests
 from sqlite_utils import Database
 
 from analyzers.reports.read import triage_blobs
+from benchmarks.busy_day import beside_bad_neighbours, one_flake_everywhere
 from bot.comments.pull import render_pull_comment
 from bot.comments.weekly import render_weekly
 from bot.findings.pull import load_findings
@@ -140,9 +141,15 @@ def rendering(folder: Path) -> None:
 
 def main() -> None:
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    with tempfile.TemporaryDirectory() as name:
-        deliveries_under_load(Path(name))
-        rendering(Path(name))
+    parts = {
+        "flake": one_flake_everywhere,
+        "neighbours": beside_bad_neighbours,
+        "webhooks": deliveries_under_load,
+        "rendering": rendering,
+    }
+    for part in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as name:
+            parts[part](Path(name))
 
 
 if __name__ == "__main__":

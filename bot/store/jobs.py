@@ -1,7 +1,7 @@
 """Jobs for runners: what each is, and adding, finding and cancelling them. `leases` hands them out."""
 
 import time
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from pydantic import Json
 from sqlite_utils import Database
@@ -123,6 +123,12 @@ def at_commit(db: Database, repository_id: int, pull: int | None, sha: str) -> l
 def of_test_at(db: Database, repository_id: int, test: str, pull: int | None, sha: str) -> list[StoredJob]:
     condition = f"repository_id = ? AND test = ? AND pull IS ? AND sha = ? AND {EXPLAINS}"
     return where(db, condition, repository_id, test, pull, sha)
+
+
+def unfinished_since(db: Database, repository_id: int, pull: int, sha: str) -> float | None:
+    """When the work that is still going on at a commit was first queued. None where there is none."""
+    sql = f"SELECT max(queued_at) FROM jobs WHERE repository_id = ? AND pull = ? AND sha = ? AND {UNFINISHED}"
+    return cast(float | None, db.execute(sql, [repository_id, pull, sha]).fetchone()[0])
 
 
 def of_command(db: Database, repository_id: int, pull: int, command_id: int) -> list[StoredJob]:

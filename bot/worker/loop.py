@@ -38,6 +38,9 @@ MAX_ATTEMPTS = 14
 MAX_WAIT_SECONDS = 3600
 # A fault of our own does not mend with time, as an outage does.
 MAX_ATTEMPTS_AFTER_BUG = 3
+# These repeat what a comment says, so they wait while this share of GitHub's allowance of writes is spent.
+EXTRAS = (Duty.PUBLISH_CHECK, Duty.SUGGEST_PATCH)
+SCARCE_FOR_EXTRAS, EXTRAS_PAUSE_SECONDS = 0.6, 30
 
 REPOSITORY_DUTIES: dict[Duty, Callable[[Context, Task], None]] = {
     Duty.TRIAGE_RUN: triage.triage_run,
@@ -74,6 +77,10 @@ class Worker:
         limited_for = gauges.read(self._db, f"{gauges.RATE_LIMITED_UNTIL}{installation}") - time.time()
         if limited_for > 0:
             tasks.retry(self._db, task, limited_for, "waiting out GitHub's rate limit", counted=False)
+        elif task.duty in EXTRAS and self._github.pacer.used(installation) >= SCARCE_FOR_EXTRAS:
+            tasks.retry(
+                self._db, task, EXTRAS_PAUSE_SECONDS, "pacing writes: comments go first", counted=False
+            )
         elif task.attempts >= MAX_ATTEMPTS:
             self._set_aside(task, task.error or "The worker died each time that it ran this task.")
         else:

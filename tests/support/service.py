@@ -56,7 +56,8 @@ class SteppedBot(Bot):
     def __enter__(self):
         self._server, self.url = serve_in_thread(create_app(self.settings))
         self.github.webhook_url = f"{self.url}/webhook"
-        self.worker = Worker(self.db, self.settings, App(self.settings, Pacer(self.github.now)))
+        self.pacer = Pacer(self.github.now)
+        self.worker = Worker(self.db, self.settings, App(self.settings, self.pacer))
         return self
 
     def __exit__(self, *_):

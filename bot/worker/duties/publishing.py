@@ -25,6 +25,8 @@ from bot.worker.posting import post_comment
 
 # Results that arrive this close together share one edit.
 EDIT_PAUSE_SECONDS = 3
+# With this share of GitHub's allowance of writes spent, progress is shown only this often.
+SCARCE_FOR_PROGRESS, SCARCE_PAUSE_SECONDS = 0.4, 300
 COMMENT_KEY = "pull/{}"
 
 
@@ -85,10 +87,22 @@ def standing_findings(context: Context, number: int) -> PullFindings | None:
     return state if state and state.findings else None
 
 
+def _gives_way(context: Context, pull: Pull) -> bool:
+    """Where writes are scarce, progress is not worth an edit. The end of each job asks for one again."""
+    db, repository_id = context.db, context.repository.id
+    last = posts.get(db, repository_id, COMMENT_KEY.format(pull.number))
+    spent = context.github.pacer.used(context.repository.installation_id)
+    if not (last and last.github_id) or spent < SCARCE_FOR_PROGRESS:
+        return False
+    working = jobs.unfinished_since(db, repository_id, pull.number, pull.head_sha)
+    # A comment from before this work began is out of date, and not merely behind.
+    return working is not None and max(working, time.time() - SCARCE_PAUSE_SECONDS) < last.posted_at
+
+
 def publish_comment(context: Context, task: Task) -> None:
     db, repository_id, number = context.db, context.repository.id, int(task.key)
     pull, key = pulls.get(db, repository_id, number), COMMENT_KEY.format(number)
-    if not (pull and pull.open):
+    if not (pull and pull.open) or _gives_way(context, pull):
         return
     state = standing_findings(context, number)
     is_red = state is not None and not state.history.superseded_by

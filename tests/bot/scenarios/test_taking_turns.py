@@ -41,6 +41,29 @@ def test_repositories_take_turns_on_a_runner(bot, github, repo, runner):
     assert [job.work.source.repository_id for job in done] == [quiet.id, repo.id, quiet.id]
 
 
+def test_where_writes_are_scarce_verdicts_go_before_progress_and_check_runs(bot, github, repo, pr, runner):
+    def work_without_waiting():
+        bot.db.execute("UPDATE tasks SET due_at = 0")
+        while bot.step():
+            pass
+
+    bot.deliver(red(pr))
+    github.requests.clear()
+    for _ in range(60):
+        bot.pacer.take(repo.installation)
+    for outcome in (RATE, RATE, investigated(Cause.TOLERANCE)):
+        assert github.count("PATCH") == 0
+        runner.finish(runner.claim(), outcome)
+        work_without_waiting()
+        work_without_waiting()
+
+    assert (github.count("PATCH .*/comments"), github.count("PATCH .*/check-runs")) == (1, 0)
+    assert "100 of 10,000" in pr.findings
+    github.skipped_seconds += 120
+    work_without_waiting()
+    assert github.count("PATCH .*/check-runs") == 1
+
+
 def test_a_repository_whose_requests_hang_holds_up_no_other(bot, github, pr):
     other = github.create_repository("acme/other").open_pull()
     hanging, released = threading.Event(), threading.Event()
