@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -74,9 +75,7 @@ def one_flake_everywhere(folder: Path) -> None:
     print(f"One flake in {PULLS} pull requests")
     print(f"  {len(times)} comments have the patch: the first after {min(times.values()):.0f} s,")
     print(f"  the last after {max(times.values()):.0f} s, in {writes} writes to GitHub")
-    print(
-        f"  of {len(done)} jobs, {ran.count('rerun')} reruns and {ran.count('investigate')} investigations ran"
-    )
+    print(f"  of {len(done)} jobs, these ran: {dict(Counter(ran))}")
 
 
 @contextmanager

@@ -183,7 +183,7 @@ def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
         for one in siblings
         if one.task == "investigate"
     )
-    if seconds and worth_it and not job.work.recipe.command and not investigated:
+    if seconds and worth_it and not investigated:
         add(job.side, task="investigate", budget_seconds=seconds, earlier=_in_brief(rerun))
 
 
