@@ -32,6 +32,8 @@ _CLOSENESS = re.compile(
     r"|(?:relative|abs_diff|ulps)_eq|all\.equal"
     r"|(?:\b|_)[ar]?tol(?:erance)? ?=(?!=)"
 )
+_NAMED_BOUND = re.compile(r"(?i)(?<![a-z])(?:eps|[ar]?tol)")
+_ABOUT_RESULTS = re.compile(r"(?i)result|output|value|array|tensor|grad|reference")
 _FINITENESS = re.compile(r"(?i)is_?(?:finite|nan|inf(?:inite)?)\b|has_?nan|all_?finite")
 _SIZED = re.compile(
     r"(?i)(?:shape|(?:\.|->)(?:size|length|ndim|n_elem)|numel|(?:[._]|num|\bn)(?:rows|cols)|_size|_len)\b"
@@ -107,7 +109,8 @@ def hides_its_values(raised: Raised, comparison: Comparison | None) -> bool:
         return (
             any(map(_FLOAT.search, sides)) if comparison.op != "==" else bool(_EXIT_STATUS.search(expression))
         )
-    return bool(comparison or _is_bare(raised) or raised.statement.startswith(("raise Assert", "self.fail(")))
+    is_worded = raised.type == "AssertionError" and _ABOUT_RESULTS.search(raised.headline)
+    return bool(comparison or _is_bare(raised) or is_worded)
 
 
 def _is_bare(raised: Raised) -> bool:
@@ -185,7 +188,8 @@ def _judge_numbers(numbers: tuple[str, str], op: str, expression: str, label: st
     if not any(map(is_float, numbers)):
         # Unequal numbers that print alike are floats, rounded for display.
         hidden = op == "==" and numbers[0] == numbers[1]
-        return Kind.TOLERANCE if hidden or _CLOSENESS.search(expression) else Kind.OTHER
+        is_bounded = _CLOSENESS.search(expression) or (op == "<" and _NAMED_BOUND.search(expression))
+        return Kind.TOLERANCE if hidden or is_bounded else Kind.OTHER
     if NOT_A_RESULT.search(expression or label):
         return Kind.OTHER
     if op == "==":

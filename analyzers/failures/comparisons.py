@@ -21,7 +21,6 @@ _THEIRS = r"^\W{0,20}(?:expected|right|want|desired)(?: value)?`? {0,20}[:=] {0,
 # A pattern is compiled only when a text holds its word.
 _FORMS = [
     ("assert ", rf"(?m)^assert (?P<left>{_SIDE}) (?P<op>[<>=]=|[<>]|is) (?P<right>{_LAST})"),
-    ("are within", rf"(?m)^ *(?P<left>{VALUE}) and (?P<right>{VALUE}) are within"),
     (
         "expansion",
         rf"with expansion:\s+(?P<left>{_SIDE})\s+(?P<op>[<>=]=|[<>]|is within|is approx:|Equals:)\s+"
@@ -68,7 +67,6 @@ _FORMS = [
     ),
     ("but: was", rf"Expected: (?:is )?<(?P<right>{_SIDE})>\s+but: was <(?P<left>{_SIDE})>"),
     ("but found", rf"[Ee]xpected \[(?P<right>{_SIDE})\] but found \[(?P<left>{_SIDE})\]"),
-    ("but got", rf"(?m)^Expected (?P<right>{VALUE}),? but got (?P<left>{VALUE})"),
     (
         "To be equal to",
         r"Expected: (?:[^\n]*\n +Which is: )?(?P<left>[^\n]*)\n"

@@ -49,7 +49,7 @@ FAULTS = (
         Kind.CUDA_LAUNCH, "illegal memory access",
         """illegal memory access; illegal address; memory access fault by gpu; memory aperture violation;
         invalid global read; invalid global write; invalid shared read; invalid shared write;
-        hsa status error memory fault; warp mmu fault; warp out-of-range address""",
+        hsa status error memory fault""",
         sticky=True, codes=(700,),
     ),
     _fault(
@@ -78,14 +78,14 @@ FAULTS = (
     _fault(
         Kind.GPU_ENVIRONMENT, "hardware fault",
         """uncorrectable ecc; uncorrectable nvlink; ecc uncorrectable; nvlink uncorrectable; error contained;
-        fallen off the bus; gpu is lost; mps client terminated; error external device""",
+        fallen off the bus; gpu is lost; mps client terminated; client has been terminated;
+        over nvlink or a hardware error""",
         sticky=True, codes=(214, 220, 226, 810, 911),
     ),
     _fault(
         Kind.OUT_OF_MEMORY, "device memory",
         """out of memory; error memory allocation; alloc failed; allocation failed; oom when allocating;
-        failed to allocate; bad alloc; status memory error; out of device memory; allocation failure;
-        no available memory; maximum pool size exceeded""",
+        failed to allocate; bad alloc; out of device memory; allocation failure""",
         ("memory", r"(?:free|available)memory.{0,80}is(?:less|smaller)than"),
         codes=(2,),
     ),
@@ -105,7 +105,7 @@ FAULTS = (
         unsupported toolchain; unsupported gpu architecture; arch mismatch; invalid ptx; ptx jit compil;
         kernel image is invalid; not compatible with the current pytorch; named symbol not found;
         unable to find code object; invalid value for --gpu-architecture; not defined for option 'gpu-name';
-        unsupported .version; too old to be supported; shared object initialization failed""",
+        unsupported .version; too old to be supported; shared object init; invalid kernel image""",
         # Elsewhere an architecture may be a CPU's or a model's.
         ("unsupportedarch", r"\.cuh?:\d+:unsupportedarch"),
         ("only; require", r"(?:onlysupport|require)\w{0,30}(?:gpus?ornewer|computecapability|sm\d\d)"),
@@ -116,22 +116,19 @@ FAULTS = (
         """insufficient driver; driver version is insufficient; no nvidia driver; driver mismatch;
         stub library; driver/library version mismatch; driver not loaded; unsupported display driver;
         error at driver init; forward compatibility was; communicate with the nvidia driver;
-        driver library cannot be found; system not yet initialized; system not ready; compat not supported;
-        driver on your system is too old; rm version mismatch; not supported in the installed cuda driver;
-        requires newer driver""",
+        system not yet initialized; system not ready; compat not supported;
+        not supported in the installed cuda driver; requires newer driver""",
         codes=(34, 35, 802, 803, 804),
     ),
     _fault(
         Kind.GPU_ENVIRONMENT, "no usable device",
         """error no device; invalid device ordinal; invalid device id; error invalid device;
-        busy or unavailable; devices unavailable; device unavailable; is available() is false;
-        unable to initialize backend; no supported devices; gpu device not found;
-        gpu not found; no devices found; no devices were found; no platforms that are""",
+        busy or unavailable; devices unavailable; is available() is false; unable to initialize backend;
+        no supported devices; gpu device not found; no devices were found""",
         ("gpu", r"no(?:visible|supported|available|usable|cuda|hip|nvidia)?gpu(?!kernel|event|op|impl|mem)"),
         ("devicecount", r"devicecount\(\)is\d"),
         ("gpus", r"expected(?:atleast)?\d+gpus,?(?:but)?(?:found|got)"),
         ("requested", r"requestedgpu[\s\S]{0,80}onlyhas"),
-        ("device", r"no(?:cuda|hip|rocm)(?:-?capable)?device"),
         ("available", r"(?:cuda|gpu|rocm)(?:is)?(?:not|un)available|neither\w{0,20}cuda\w{0,20}available"),
         ("required", r"(?:cuda|gpu)(?:device)?isrequired"),
         ("backend", r"backend'\w+'failedtoinit|unknownbackend:?'?(?:gpu|cuda|rocm)"),
@@ -145,13 +142,11 @@ FAULTS = (
         compiled with different cuda""",
         ("with", rf"(?:not(?:compiled|built|linked)with|(?:compiled|built)without){_PLATFORM}"),
         ("notenabled", rf"{_PLATFORM}(?:support|runtime|backend)?(?:is|was)?notenabled"),
-        ("notenabledinthisbuild", _PLATFORM),
     ),
     _fault(
         Kind.GPU_ENVIRONMENT, "GPU library missing or mismatched",
         """cudnn version incompat; status version mismatch; sublibrary version mismatch;
-        sublibrary loading failed; loaded runtime cudnn; cuda home environment; detected cuda version;
-        nvml shared library not found; cuda setup failed""",
+        sublibrary loading failed; loaded runtime cudnn; cuda home environment; cuda setup failed""",
         # A part of the toolkit is missing.
         ("found", rf"{_TOOL}(?:\.exe)?['\":]?(?:is|was|could|can|command)?not(?:be)?found"),
         ("find; locate; get", rf"(?:not|n't|failedto|unableto)(?:find|locate|get)['\"]?{_TOOL}"),
@@ -159,7 +154,6 @@ FAULTS = (
         # The toolkit's version is not the one that the code was built for, or needs.
         ("version", rf"{_PLATFORM}version\W?[\d.]+\)?(?:doesnotmatch|mismatch|isincompat|istooold)"),
         ("support; require", rf"(?:onlysupport|require)s?{_PLATFORM}(?:version)?(?:>=\d|[\d.]+(?:or|\+))"),
-        ("newerversion", rf"(?:need|require)s?a?newerversionof{_LIBRARY}"),
         # A GPU library or extension does not load.
         ("importerror:lib", rf"importerror:lib{_LIBRARY}"),
         (":undefinedsymbol", rf"{_LIBRARY}[\w.-]{{0,50}}:undefinedsymbol"),
@@ -171,15 +165,13 @@ FAULTS = (
     ),
     _fault(
         Kind.GPU_ENVIRONMENT, "initialisation failed",
-        """initialization error; status initialization failed; status not initialized;
-        error not initialized; re-initialize cuda;
-        driver initialization failed; cuda unknown error; cuda error: unknown error; failed call to cuinit;
-        dnn library initialization; cudnn failed to initialize""",
+        """initialization error; status initialization failed; status not initialized; error not initialized;
+        re-initialize cuda; driver initialization failed; cuda unknown error; cuda error: unknown error;
+        failed call to cuinit; dnn library initialization; cudnn failed to initialize""",
         ("errorunknown", r"(?:cuda|hip)errorunknown"),
         ("init", rf"(?:failedto|unableto|not)initiali[sz]e(?:the)?(?:{_LIBRARY}|gpu|hip|rocm)"),
         ("initiali", rf"{_LIBRARY}(?:is|was|has)not(?:been)?initiali[sz]ed"),
         ("create", rf"(?:not|failedto|unableto)create{_LIBRARY}(?:handle|generator|context)"),
-        ("create(", r"(?:blas|dnn|solverdn|sparse)create\(.{0,40}\)'?failed"),
         codes=(3,),
     ),
     _fault(
@@ -195,15 +187,14 @@ FAULTS = (
     _fault(
         Kind.CUDA_LAUNCH, LIBRARY_KERNEL_FAILED,
         """status execution failed; cufft exec failed; status mapping error; status internal error;
-        status preexisting failure;
-        miopen status unknown error; or in an error state; due to a previous error;
-        gpu program failed to execute""",
+        status preexisting failure; miopen status unknown error; or in an error state;
+        due to a previous error""",
         ("internalerror", r"cu(?:dnn|blas|solver|sparse|fft|rand)internalerror"),
         ("errorexecuting", r"errorexecutingcu(?:dnn|blas)\w{0,40}(?:forward|backward|gemm)"),
     ),
     _fault(
         Kind.CUDA_LAUNCH, "kernel launch failed",
-        "launch failed; launch failure; cuda launch error; cuda kernel failed:",
+        "launch failed; launch failure; cuda kernel failed:",
         (":invalidargument", r"(?:(?:cuda|hip)(?:driver|runtime)?error|\[(?:cuda|hip)\]):invalidargument"),
         ("launch", r"(?:failedto|error|couldnot)launch(?:ing)?.{0,40}kernel"),
         ("launchkernel", r"launchkernel(?:\(.{0,300}\)'?)?(?:results|failed|returned)"),
@@ -234,7 +225,8 @@ UNKNOWN_FAULTS = (
     ),
     _fault(
         Kind.CUDA_LAUNCH, "GPU call failed", "",
-        ("error", r"(?:cuda|hip)(?:runtime|driver|api)?error(?:[:(]|at|in|encountered|code)"),
+        ("error", r"(?:cuda|hip)(?:runtime|driver|api)?error(?:[:(]|at|in|encountered|code)(?!\w+status)"),
+        ("error", r"[:=](?:cuda|hip)error\w"),
     ),
 )  # fmt: skip
 STICKY_FAULTS = frozenset(fault.name for fault in FAULTS if fault.sticky)
@@ -242,11 +234,11 @@ STICKY_FAULTS = frozenset(fault.name for fault in FAULTS if fault.sticky)
 # Without one of these, "out of memory" or "launch failed" is not about a GPU.
 _ABOUT_A_GPU = Wording(
     """cuda; gpu; rocm; cublas; cudnn; cusolver; cusparse; cufft; curand; cupy; nccl; rccl; nvidia; nvrtc;
-    nvcc; nvml; nvshmem; cudbg; libcu; libnv; libdevice; miopen; rocblas; triton; hsa_; ptx; kernel;
-    hardware limit; illegal memory access; unspecified launch; device-side; requested for launch;
-    in an error state; invalid device; invalid configuration argument; xlaruntimeerror; jaxruntimeerror;
-    invalid __global__; invalid __shared__; dnn library; mps backend; nvjitlink; rmm failure;
-    outofmemoryerror: out of memory allocating; ur_result_error; no devices were found""",
+    nvcc; nvml; libdevice; miopen; rocblas; hsa_; ptx; kernel; hardware limit; illegal memory access;
+    unspecified launch; device-side; requested for launch; in an error state; invalid device;
+    invalid configuration argument; xlaruntimeerror; jaxruntimeerror; invalid __global__; invalid __shared__;
+    dnn library; mps backend; nvjitlink; rmm failure; outofmemoryerror: out of memory allocating;
+    ur_result_error; no devices were found""",
     ("hip", r"\bhip"),
     ("unsupported arch", r"\.cuh?:"),
     ("blas ", r"\bblas \w+ launch"),

@@ -24,7 +24,6 @@ _MAX_ABS = _patterns(
     rf"abs(?:olute)?\.?[ _](?:diff(?:erence)?|err(?:or)?){_IS}{_V}",
     rf"(?:greatest|max(?:imum)?|largest)\.?[ _](?:diff(?:erence)?|err(?:or)?){_IS}{_V}",
     rf"\({_V} difference\)",
-    rf"\A(?![^\n]*relative (?:diff|err))[\s\S]*? is {_V}, which exceeds",
     rf"(?:a difference of|but difference was) {_V}",
     rf"(?<!relative )\bdifference between [^\n]{{1,200}}? is {_V}",
     rf"(?:^|[,(] ?)diff(?:erence)? ?[:=] ?{_V}",
@@ -41,7 +40,6 @@ _RTOL = _patterns(
     rf"relative difference: [^\n]{{1,200}}?\(up to {_V} allowed",
     rf"(?:rtol|rel_tol|relative tolerance)(?<!/rtol) ?[=:]? ?{_V}",
     rf"within {_V} using relative",
-    rf"\brel[ =]{_V},? abs[ =]",
 )
 _ATOL = _patterns(
     rf"(?:absolute value [^\n]{{1,200}}?(?:\}} exceeds|\| >)|allowed is) {_V}",
@@ -52,7 +50,6 @@ _ATOL = _patterns(
     rf", which exceeds {_V}\.?$",
     rf", diff(?:erence)? ?[:=] ?{VALUE}, tol(?:erance)? ?[:=] ?{_V}",
     rf"(?:\(absolute error <= |difference between [^\n]{{1,200}}? is {VALUE} \(>=? ){_V}\)",
-    rf"\brel[ =]{VALUE},? abs[ =]{_V}",
     rf"(?:is within {_V} of|(?:plus or minus|\+/?-) {_V}|by less than {_V}|within {_V} using absolute)",
 )
 _COUNTS = _patterns(

@@ -18,7 +18,7 @@ from analyzers.failures.terms import (
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")""")
 _UNEQUAL = re.compile(
     r"(?i)(?:not|n't) (?:\w+ )?(?:equal|match|identical|the same|agree)|\bdiffer(?:s|ed|ent|ing)?\b|mismatch"
-    r"|== \S+ did not hold|close\(.*evaluates to false|almost.equal|approx\b|≈"
+    r"|== \S+ did not hold|close\(.*evaluates to false|almost.equal|approx|≈"
 )
 # Weaker signs, which messages about settings share.
 _COMPARES = re.compile(
@@ -31,6 +31,8 @@ _MEASURED_ERROR = re.compile(
     r"|norm)(?![a-z])[^\n\d]{0,24}"
     r"|(?<=[ _])err(?:or)?(?: is| was| of| ?=)[ (]{0,2})-?\d+(?:\.\d{3}|(?:\.\d+)?e-)"
 )
+_WHOLE = re.compile(r"(?<![\w.:-])\d{1,15}(?![\w:]|\.\d)")
+_ENDS_IN_NAN = re.compile(r"(?im)\A.{0,300}[=:] ?-?nan\.?$")
 # Results that agree this well are meant to be the same.
 _CLOSE = 0.05
 
@@ -40,10 +42,12 @@ def judge_printed_values(raised: Raised) -> Kind:
         return Kind.OTHER
     lines = _QUOTED.sub("", ARGUMENTS.sub("", raised.message)).split("\n")
     message = "\n".join(line for line in lines if not NOT_A_RESULT.search(line))
+    if _ENDS_IN_NAN.search(message):
+        return Kind.NON_FINITE
     floats = set(DECIMAL.findall(message))
     is_precise = any(map(_MEASUREMENT.search, floats))
     # Outside a test's own check, "1.5 does not match 2.0" is more likely about a setting.
-    if not (floats and (raised.is_assertion or is_precise)):
+    if not (floats and (raised.is_assertion or raised.type == "Error" or is_precise)):
         return Kind.OTHER
     is_unequal, compares = _UNEQUAL.search(message), _COMPARES.search(message)
     if (is_unequal or compares) and NON_FINITE_VALUE.search(message):
@@ -53,6 +57,9 @@ def judge_printed_values(raised: Raised) -> Kind:
     # A bare log may print any number; a test's own assertion prints those that failed it.
     is_a_check = raised.is_assertion and bool(raised.type or raised.frames)
     if (compares or is_a_check) and (is_precise or is_a_check) and _has_close_pair(floats):
+        return Kind.TOLERANCE
+    # C prints a whole float without its point.
+    if compares and is_precise and _has_close_pair(floats | set(_WHOLE.findall(message))):
         return Kind.TOLERANCE
     if raised.is_assertion and compares and is_precise and len(floats) > 1:
         return Kind.TOLERANCE

@@ -17,26 +17,18 @@ _ANY_SHAPE = re.compile(rf"(?<!\w){_SHAPE}")
 _PAIRS = [
     re.compile(pattern)
     for pattern in (
-        rf"size of tensor \w \(({_N})\) must match the size of tensor \w \(({_N})\)",
         rf"\b({_N}(?:x{_N}){{1,5}}),? (?:and|vs\.?|!=) ({_N}(?:x{_N}){{1,5}})\b",
         rf"Got: ({_N}) Expected: ({_N})",
-        rf"\(size ({_N}) is different from ({_N})\)",
-        rf"has size ({_N}) and the array at index \d+ has size ({_N})",
         rf"Expected size ({_N}) but got size ({_N})",
         rf"\[left\]: +({_SHAPE}|{_N})[^\n]*\n\[right\]: +({_SHAPE}|{_N})",
         rf"had (?:length|size) ({_N}) instead of expected (?:length|size) ({_N})",
         rf"array of size ({_N}) into shape ({_SHAPE})",
         rf"shape '({_SHAPE})' is invalid for input of size ({_N})",
         rf"to have ({_N}) channels, but got ({_N})",
-        rf"Shapes are ({_SHAPE}) and ({_SHAPE})",
-        rf"but are ({_N}) and ({_N})",
         rf"(?:length|size) of ({_N}), expected ({_N})",
-        rf"numbers of samples: \[({_N}), ({_N})",
         rf"expected\.length=({_N}) actual\.length=({_N})",
-        rf"expected ({_SHAPE}), (?:but )?got ({_SHAPE})",
         rf"Expected: has ({_N}) elements?\n.*, which has ({_N}) element",
         rf"(?m)^ *\w{{1,20}}: +({_SHAPE})\n *\w{{1,20}}: +({_SHAPE})$",
-        rf"Lengths: ({_N}) and ({_N})",
         rf"(\({_NAMED}\)) != (\({_NAMED}\))",
     )
 ]

@@ -19,7 +19,8 @@ STATISTIC = re.compile(
 )
 # These are measured in floats too.
 NOT_A_RESULT = re.compile(
-    r"(?i)elapsed|duration|latency|\btime|_time|seconds|\bsec\b|_ms\b|speedup|throughput|memory|bytes|version"
+    r"(?i)elapsed|slow|\btook\b|duration|latency|\btime|_time|seconds|\bsec\b|_ms\b|speedup|throughput"
+    r"|memory|bytes|version"
     r"|<=? [\d *]*\b1024\b"
 )
 

@@ -34,14 +34,14 @@ def _split(phrases: str) -> list[str]:
 
 FAILED_TO = r"(?:fail(?:ed|ure|s)? to|unable to|(?:can|could)(?: ?not|n?'t)|error)"
 _OUT_OF_MEMORY = Wording(
-    """bad_alloc; bad allocation; memory exhausted; paging file is too small; while trying to allocate""",
+    """bad_alloc; bad allocation; memory exhausted; paging file is too small""",
     ("memory", r"out ?of ?(?:\w+ ?)?memory|(?:not enough|insufficient|no available) (?:\w+ )?memory"),
     ("alloc", rf"{FAILED_TO} allocat|(?:allocation|malloc)(?: of \d+ bytes)? fail"),
     ("oom", r"\boom(?:[ _-]?kill| when)"),
     ("memoryerror", r"(?m)^[\w.]{0,80}memoryerror\b"),
 )
 _TIMEOUT = Wording(
-    """timed out; timing out; + timeout +; ***timeout; (timeout); operation timeout; ms timeout""",
+    """timed out; timing out; ms timeout; + timeout +; ***timeout; (timeout); operation timeout""",
     ("timeout; timedout", r"(?m)^[\w.]{0,80}time(?:d?out)(?:error|exception|expired)\b"),
     (
         "timeout",
@@ -49,15 +49,15 @@ _TIMEOUT = Wording(
     ),
     ("timeout", r"(?m)(?:socket|wait|read|connect(?:ion)?|barrier|rpc|test|watchdog) timeout[.!]?$"),
     (" hung", r"(?:process|worker|rank|test)(?: \d+)? hung\b"),
-    ("exceed", r"exceed(?:ed|s) (?:\S+ ){0,4}(?:time(?:out| limit)|deadline)"),
+    ("exceed", r"exceed(?:ed|s) (?:\S+ ){0,4}(?:time(?:out| limit| of)|deadline)"),
+    ("124", r"exit\w* (?:with )?(?:code|status):? 124\b"),
     ("time; deadline", r"(?:timeout|time limit|deadline)(?: \S+)?[ _]?(?:exceeded|expired|reached)"),
     ("within", r"not (?:complete|finish|terminate)\w* within"),
 )
-FATAL_EXIT = r"(?:-(?:4|6|7|8|9|11)|13[4-79]|0xc0000\w{3}|32212\d{5}|-10737\d{5})"
+FATAL_EXIT = r"(?:-(?:4|6|7|8|9|11)|13[24-79]|0xc0000\w{3}|32212\d{5}|-10737\d{5})"
 _CRASH = Wording(
     """segmentation fault; segfault; core dumped; fatal python error; killedworker; abort trap;
-    windows fatal exception; illegal instruction; crashed while; terminate called; double free;
-    stack smashing;
+    windows fatal exception; illegal instruction; terminate called; double free; stack smashing;
     vm terminated without; node down; addresssanitizer; seh exception; brokenprocesspool; ***exception:;
     floating point exception; fatal error has been detected; (other_fault)""",
     ("sig", r"\bsig(?:segv|abrt|bus|ill|fpe|kill|iot)\b"),
@@ -70,7 +70,7 @@ _CRASH = Wording(
         r"|(?:subprocess|child) (?:aborted|killed)",
     ),
     ("signal", r"(?:killed|terminated|died|exited|crashed) (?:by|with|on|due to|from) (?:fatal )?signal"),
-    ("signal", r"(?:caught|received|fatal|\]) signal:? \(?(?:(?:4|6|7|8|9|11)\b|\*\*\*)"),
+    ("signal", r"\bsignal:? \(?(?:(?:4|6|7|8|9|11)\b(?!\.\d)|\*\*\*)|unexpected signal"),
     (
         "unexpectedly",
         r"(?:process(?:es)?|workers?)(?: \S+){0,3} (?:stopped|ended|died|quit|exited"
@@ -104,8 +104,7 @@ _ARRAY_TYPE = r"(?:b?float(?:16|32|64)|u?int(?:8|16|32|64)|complex(?:64|128))\b(
 _HOLDER = r"(?:dtype|tensor|(?:nd)?array)"
 _DTYPE = Wording(
     """found dtype; cannot cast ufunc; cannot cast array; cannot cast scalar; can't be cast to the desired;
-    no available implicit dtype; type inconsistent; dtypes match, got; following scalar types;
-    dtypepromotion; typepromotion; conversion requested dtype; requires uniform type;
+    type inconsistent; dtypes match, got; following scalar types; typepromotion; conversion requested dtype;
     not supported for the input types""",
     ("type", rf"\b{_DTYPE_WORD}\b(?!=)[^\n]{{0,90}}?{_DIFFERS}"),
     ("type", rf"{_UNLIKE} (?:[\w-]+ ){{0,2}}{_DTYPE_WORD}\b"),
@@ -114,10 +113,11 @@ _DTYPE = Wording(
     ("!=; vs", rf"\b{_ARRAY_TYPE} (?:!=|vs\.?) [\w.]{{0,12}}{_ARRAY_TYPE}"),
     ("ind", r"ind(?:ices|exer) must (?:be of|have) integer"),
     ("not implemented for", rf"not implemented for '{_TYPE}'"),
+    ("mismatch", r"dtype_?mismatch"),
+    ("support", rf"(?:unsupported|(?:not|n't) support) (?:\w+ )?(?:{_DTYPE_WORD}|scalartype|{_ARRAY_TYPE})"),
     ("must be", rf"\b{_DTYPE_WORD} must be"),
     ("input type", r"input type \([\w.:]+\) and (?:weight|bias) type"),
     ("not match", rf"\b{_TYPE} (?:that does|did) not match (?:type|{_TYPE}\b)"),
-    ("incompatible with", rf"incompatible with expected {_TYPE}\b"),
     (
         "float; int; complex",
         rf"{_NEEDS}[^\n]{{0,90}}\b(?:got|found|received|not|is):? [\w.`']{{0,12}}{_ARRAY_TYPE}",
@@ -138,17 +138,15 @@ _DIMS = r"(?:[(\[][\d, ]{1,80}[)\]]|\d+\b(?!\.\d))"
 _COUNT = r"(?:\d|zero|one|two|three|four)"
 _OPERAND = "tensor|array|input|matri|vector|argument|target|weight|ind[ei]"
 _RANK = (
-    rf"(?:\b{_COUNT}(?:-?d\b(?! (?!{_OPERAND}|or |and |but )\w)|(?: or \w+)?[ -]dim)"
+    rf"(?:(?<!\.)\b{_COUNT}(?:-?d\b(?! (?!{_OPERAND}|or |and |but )\w)|(?: or \w+)?[ -]dim)"
     r"|\b(?:n?dims?|(?:be|have|least|most|of) rank) ?[<>=]{0,2} ?\d"
     r"|(?<!mean )(?<!chi-)(?<!chi )\bsquare(?! root|-)\b|broadcastable|\bbe an? (?:matrix|vector)\b)"
 )
 _SHAPE = Wording(
-    """not be broadcast; not broadcast; n't broadcast; broadcast shape; shapes cannot be multiplied;
-    cannot reshape; invalid for input of size; inconsistent numbers of samples; inhomogeneous shape;
-    equal size, but; shape of passed values; shapemismatch; shape_mismatch; shapeerror; dimensionmismatch;
-    did not match indexed; input to reshape is; channels, but got; features, but;
-    samesize(; different number of elements; enough dimensions; instead of expected length;
-    instead of expected size; non-conformable; too many indices""",
+    """not be broadcast; not broadcast; shapes cannot be multiplied; cannot reshape;
+    invalid for input of size; inconsistent numbers of samples; inhomogeneous shape; equal size, but;
+    shape of passed values; shapeerror; did not match indexed; input to reshape is;
+    channels, but got; features, but; samesize(; non-conformable; too many indices""",
     (_SIZE_WORDS, rf"\b{_SIZE}\b(?!=)[^\n]{{0,90}}?{_DIFFERS}"),
     (_SIZE_WORDS, rf"{_UNLIKE} (?:[\w-]+ ){{0,3}}{_SIZE}\b"),
     (
@@ -164,8 +162,8 @@ _SHAPE = Wording(
     ("expected", rf"expected:? (?:\w+ ){{0,4}}{_SIZE}\b[^\n]{{0,80}}(?:got|found|received|actual|but was)"),
     ("expected", rf"\b{_SIZE}(?: of| is| was|:)? {_DIMS}\)?,? (?:but |when )?expected:? [(\[\d]"),
     ("invalid", rf"invalid {_SIZE}\b[\s\S]{{0,200}}\bexpected\b"),
-    ("incompatible", r"incompatible[^\n]{0,120}expected [\[(][\d, ]+[\])], (?:but )?got [\[(]\d"),
     (", which ", r"expected: (?:has|contains) \d+ [\s\S]*, which (?:has|contains) \d+ (?:element|value)"),
+    ("mismatch", r"(?:shape|dimension|size)_?mismatch"),
     ("to match", r"to match target \w*size"),
     ("length; item", r"has length \d+, not|should have \d+ item\(s\), but has"),
     ("expected", r"expected \d+ (?:rows|columns|elements|items|values|samples),? (?:but )?(?:got|found) \d"),
@@ -176,8 +174,8 @@ _NAN = r"(?:nans?|infs?|infinity|infinite(?! loop| recursion))"
 _NAN_WORDS = "nan; inf"
 _HOLDS = "contain(?:s|ed)?|found|detected|returned|produced|encountered|has|have|had|got|is|are|was|became|to"
 _NON_FINITE = Wording(
-    """not finite; must be finite; non-finite; nonfinite; invalid value encountered;
-    overflow encountered; divide by zero encountered; cannot convert float nan; cannot convert float inf""",
+    """not finite; must be finite; non-finite; nonfinite; invalid value encountered; overflow encountered;
+    divide by zero encountered; cannot convert float nan; cannot convert float inf""",
     (_NAN_WORDS, rf"\b{_NAN}\)? (?:location mismatch|detected|found|encountered|values?\b|in \w|loss|grad)"),
     (_NAN_WORDS, rf"\b(?:{_HOLDS}|unexpected):? (?:an? |either |any |\d+ )?[`'+-]?{_NAN}\b(?! comparisons)"),
     (_NAN_WORDS, rf"\b{_NAN}(?: or |/){_NAN}\b|\b(?:not be|with actual) {_NAN}\b|expected: isn't nan"),
@@ -186,17 +184,15 @@ _NON_FINITE = Wording(
     ("comparisons", r"including [1-9]\d* nan comparisons"),
     # MXNet divides by the bound, which can be zero, and then prints the two values.
     ("exceeds", r"\b(?:nan|inf)(?:, which)? exceeds(?![\s\S]{0,200}\ba=-?[\d.]+, b=-?\d)"),
-    ("invalid values", r"invalid values:\s[^a-z]{0,9}tensor\([^)]{0,900}\b(?:nan|inf)\b"),
 )
 _TOLERANCE = Wording(
     """not equal to tolerance; not almost equal; not approximately equal; not all close;
-    failed to compare as equal; tensor-likes are not equal;
-    gradient check failed; jacobian mismatch; significant digits;
-    , which exceeds; using relative tolerance; using absolute tolerance; did not hold element-wise;
-    to be close to; is not reentrant; bad accuracy; mismatch on approx; (absolute error <=""",
+    failed to compare as equal; tensor-likes are not equal; gradient check failed; jacobian mismatch;
+    significant digits; , which exceeds; using relative tolerance; using absolute tolerance;
+    is not reentrant; to be close to;
+    bad accuracy""",
     ("exceed", r"exceed(?:s|ed|ing)? (?:the )?(?:\w+ ){0,2}(?:tol|[ar]tol|eps|margin of error)"),
-    ("tolerance", r"(?:outside|not within|beyond|above|out of) (?:the |of )?(?:\w+ )?tolerance"),
-    ("precision; tolerance", rf"{_DIFFERS}[^\n]{{0,80}}\b(?:precision|tolerance)\b[^\n]{{0,12}}\d[.e]"),
+    ("tol", r"(?:outside|not within|beyond|above|out of) (?:the |of )?(?:\w+ )?[ar]?tol"),
     ("close", r"\bnot close|allclose(?: ?[=:] ?false|(?: check)? failed)"),
     ("tol=", r"check\w* failed[^\n]{0,60}\b[ar]tol=\d"),
     ("between", r"(?:error|difference) between [^\n]{1,200} is \d\S*\s+which is (?:larger|greater) than"),
@@ -265,9 +261,7 @@ SIGNALS = {
 # These quote text that the test expected, or compare bytes of memory in the words of a numeric check.
 NOT_NUMERIC = Wording(
     """regex pattern did not match; did not raise; did not throw; did not warn; " does not match ";
-    death test:;
-    unexpected keyword argument; required positional argument; cannot import name; it throws nothing;
-    nothing was thrown; no exception; [xpass(strict)]""",
+    death test:; cannot import name; it throws nothing; nothing was thrown; no exception; [xpass(strict)]""",
     ("leaked", r"\bleaked -?\d+ bytes"),
     ("not raised; not triggered", r"\A\w+: \w+ not (?:raised|triggered)|expected but not raised"),
     ("warning", r"\A\w*(?:deprecation|future|user)warning"),

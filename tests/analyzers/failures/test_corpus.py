@@ -1,7 +1,8 @@
 import pytest
 
+from analyzers.failures import wordings
 from analyzers.failures.diagnose import diagnose
-from benchmarks.failure_corpus import corpus
+from benchmarks.failure_corpus import corpus, unneeded_rules
 from gpu_runner.trials.failures import failed_trial
 
 CORPUS = corpus()
@@ -12,6 +13,16 @@ RAN = {(one.source, one.name): one.text for one in CORPUS if one.origin == "ran"
 def test_every_text_gets_its_kind(source):
     answers = [(one.name, one.kind, diagnose(one.text).kind) for one in CORPUS if one.source == source]
     assert [answer for answer in answers if answer[1] != answer[2]] == []
+
+
+def test_every_rule_is_needed_by_a_text():
+    assert unneeded_rules([one.text for one in CORPUS]) == []
+
+
+def test_a_rule_that_no_text_needs_is_found(monkeypatch):
+    table = wordings.NOT_NUMERIC.phrases
+    monkeypatch.setattr("benchmarks.failure_corpus.rule_tables", lambda: [table])
+    assert set(table) - set(unneeded_rules([RAN["pytest", "pattern"]])) == {"regex pattern did not match"}
 
 
 @pytest.mark.parametrize(
