@@ -62,8 +62,8 @@ _FORMS = [
     ),
     ("plus or minus", rf"(?m)^(?P<left>{VALUE}) was not (?P<right>{_LAST})"),
     (
-        "but was",
-        rf"[Ee]xpected:? ?[<\[]?(?P<right>{_SIDE})[>\]]?,?\s+but was:? ?[<\[]?(?P<left>[^\n>]{{1,700}})",
+        "ut was",
+        rf"[Ee]xpected:? ?[<\[]?(?P<right>{_SIDE})[>\]]?,?\s+[Bb]ut was:? ?[<\[]?(?P<left>[^\n>]{{1,700}})",
     ),
     ("but: was", rf"Expected: (?:is )?<(?P<right>{_SIDE})>\s+but: was <(?P<left>{_SIDE})>"),
     ("but found", rf"[Ee]xpected \[(?P<right>{_SIDE})\] but found \[(?P<left>{_SIDE})\]"),
