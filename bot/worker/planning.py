@@ -9,6 +9,7 @@ from analyzers.changes import Change, compare, tally
 from analyzers.quarantine.sizes import sizes_of
 from analyzers.relevance import happened_on_gpu
 from analyzers.reruns import RerunResult
+from analyzers.same_size import match_sizes
 from analyzers.triage import CaseName, Failure
 from bot.github import lookups
 from bot.store import jobs, runs, sightings
@@ -89,17 +90,20 @@ def plan_first_reruns(context: Context, pull: Pull | None, run: Run, suspects: l
         work = work_for(
             context, failure, source, task="rerun", trials=budget.trials, budget_seconds=budget.rerun_seconds
         )
-        seen = Seen(diagnosis=failure.diagnosis, sizes=sizes_of(failure.diagnosis, failure.text))
         jobs.add(
             db,
             repository,
-            work.model_copy(update={"seen": seen, "may_stop_early": bool(pull and not pull.fork)}),
+            work.model_copy(update={"seen": _seen(failure), "may_stop_early": bool(pull and not pull.fork)}),
             pull=number,
             sha=run.sha,
             side=side,
             needs_gpu=needs_gpu(failure),
             queued_at=queued_at,
         )
+
+
+def _seen(failure: Failure) -> Seen:
+    return Seen(diagnosis=failure.diagnosis, sizes=sizes_of(failure.diagnosis, failure.text))
 
 
 def _worth_repeating(context: Context, job: StoredJob, run: Run) -> bool:
@@ -122,7 +126,10 @@ def _looked_into_lately(context: Context, run: Run, suspect: Sighting) -> bool:
     db, repository_id = context.db, context.repository.id
     earlier = jobs.where(db, recent, repository_id, suspect.test, since, suspect.signature)
     commits = {job.sha for job in earlier if not _worth_repeating(context, job, run)}
-    if not commits:
+    seen = _seen(suspect.failure)
+    measured = [group for job in earlier if job.so_far.counted for group in job.so_far.counted.groups]
+    # A far larger error may be a new bug behind an old flake's signature.
+    if not commits or (run.sha not in commits and match_sizes([seen.sizes], measured).excess):
         return False
     failing = sightings.runs_failing(db, repository_id, suspect.test, suspect.failure.diagnosis.kind)
     streak = list(

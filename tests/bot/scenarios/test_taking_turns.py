@@ -5,7 +5,7 @@ from contextlib import closing
 
 from analyzers.investigations import Cause
 from bot.worker.lanes import Lanes
-from tests.support.reports import investigated, red, reran
+from tests.support.reports import TOLERANCE, investigated, junit, red, reran
 from tests.support.system import wait_for
 
 RATE = reran(100, 10_000)
@@ -78,3 +78,19 @@ def test_a_repository_whose_requests_hang_holds_up_no_other(bot, github, pr):
         finally:
             released.set()
         wait_for(lambda: lanes.advance(0.01) or pr.bot_comments(), "the slow repository's comment")
+
+
+def test_a_known_flake_on_the_default_branch_is_rerun_only_once_its_error_is_far_larger(bot, repo, runner):
+    def push(text):
+        repo.push_main({})
+        bot.deliver(repo.finish_run({"junit": junit({"test_sum": text})}))
+
+    push(TOLERANCE)
+    runner.answer(RATE, investigated(Cause.TOLERANCE))
+    repo.push_main({})
+    bot.deliver(repo.finish_run({"junit": junit()}, conclusion="success"))
+    push(TOLERANCE)
+    assert runner.claim() is None
+
+    push(TOLERANCE.replace("0.00012207", "0.5"))
+    assert runner.claim().work.seen.sizes["absolute"] == 0.5
