@@ -65,7 +65,9 @@ def groups_like(
     return [
         group
         for group in result.groups
-        if group.diagnosis.kind is fault.kind
+        if (
+            group.diagnosis.kind is fault.kind or (fault.lineage and group.diagnosis.lineage == fault.lineage)
+        )
         and group.diagnosis.signature not in signatures
         and 2 * len(seeds.intersection(group.seeds)) <= len(group.seeds)
     ]

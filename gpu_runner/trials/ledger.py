@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
+from analyzers.failures.diagnose import diagnose
 from analyzers.failures.model import Diagnosis
 from analyzers.quarantine.sizes import Sizes, sizes_of
 from analyzers.reruns import KEPT_GROUP_SEEDS, KEPT_SEEDS, FailureGroup, largest_of
@@ -17,7 +18,7 @@ from gpu_runner.trials.trial import Trial
 MAX_GROUPS = 50
 GROUP_TEXT = 8000
 # Sizing a failure reads its text again, which would slow a test that always fails.
-MOST_SIZED = 300
+MOST_SIZED = 100
 # While one worker hangs, the others go no further ahead than this many held verdicts.
 MAX_HELD = 20_000
 
@@ -104,8 +105,14 @@ class Ledger:
             if group := self._groups.get(signature):
                 group.count += 1
                 if group.count <= MOST_SIZED:
-                    group.largest = largest_of((group.largest, sizes_of(trial.diagnosis, trial.text)))
+                    group.largest = largest_of((group.largest, _sizes(trial, trial.diagnosis)))
                 _keep_lowest(group.seeds, trial.seed, KEPT_GROUP_SEEDS)
+
+
+def _sizes(trial: Trial, diagnosis: Diagnosis) -> Sizes:
+    if message := trial.own_message:
+        return sizes_of(diagnose(message), message)
+    return sizes_of(diagnosis, trial.text)
 
 
 def _keep_lowest(seeds: list[int], seed: int, most: int) -> None:

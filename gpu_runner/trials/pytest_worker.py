@@ -211,7 +211,7 @@ class PytestWorker:
             if verdict.likeness and len(self.likenesses) < MAX_LIKENESSES:
                 self.likenesses[verdict.likeness] = trial
         elif verdict.likeness in self.likenesses:
-            trial = self.likenesses[verdict.likeness]
+            trial = replace(self.likenesses[verdict.likeness], own_message=verdict.message)
         else:
             raise Garbled
         self._advance(offset + 1, replace(trial, seed=seed, probes=verdict.probes))

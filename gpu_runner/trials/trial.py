@@ -19,3 +19,5 @@ class Trial:
     text: str = ""
     # Probe name to the JSON that it returned. Bounded, with finite numbers, but of an unchecked shape.
     probes: Mapping[str, Any] = field(default_factory=dict)
+    # Where the text is an earlier failure's, this one's bare message, if the worker sent it.
+    own_message: str = ""

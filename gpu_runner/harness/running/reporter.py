@@ -9,6 +9,8 @@ from ..channel import FINISHED, MAX_LIKENESSES, Channel, clip
 from .verdicts import Failed, Skipped
 
 TEXTS_PER_LIKENESS = 3
+# So many more come with their bare message, from which the host reads the error's size.
+MESSAGES_PER_LIKENESS = 100
 MAX_REASON = 500
 
 
@@ -33,4 +35,7 @@ class Reporter:
                     self.described[likeness] += 1
                 else:
                     fields["likeness"] = None
+            elif self.described[likeness] < MESSAGES_PER_LIKENESS:
+                fields["message"] = clip(verdict.message())
+                self.described[likeness] += 1
         self.channel.send("verdict", position=self.channel.board[FINISHED], probes=data, **fields)

@@ -28,6 +28,10 @@ class Failed(NamedTuple):
     # Formatting takes as long as fifty fast trials, so it waits until someone wants the text.
     describe: Callable[[], dict[str, str]]
 
+    def message(self) -> str:
+        """Its own figures, at little cost."""
+        return f"{type(self.error).__name__}: {_message(self.error)}"
+
     def likeness(self) -> str:
         """Equal for failures that were raised alike and differ only in their figures."""
         parts: list[object] = []

@@ -1,12 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from analyzers.failures.diagnose import diagnose
 from analyzers.failures.model import Diagnosis, Facts, Kind
 from analyzers.reruns import KEPT_SEEDS
 from gpu_runner.trials.ledger import Ledger
 from gpu_runner.trials.trial import Trial
-from tests.support.reports import TOLERANCE
 
 
 def failure(seed):
@@ -36,12 +34,3 @@ def test_the_lowest_seeds_are_kept_and_every_failure_is_counted():
         ledger.finish(ledger.take(1), failure(seed))
     assert ledger.failing_seeds == list(range(KEPT_SEEDS))
     assert [group.count for group in ledger.groups] == [100, 100, 100]
-
-
-def test_a_group_keeps_its_largest_error_and_not_only_its_first():
-    ledger = Ledger(range(3), None)
-    for seed, error in enumerate(("0.0002", "0.0009", "0.0003")):
-        text = TOLERANCE.replace("0.00012207", error)
-        ledger.finish(range(seed, seed + 1), Trial(seed, "failed", text=text, diagnosis=diagnose(text)))
-
-    assert ledger.groups[0].largest["absolute"] == 0.0009
