@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The tested project's side: PyTorch pins CUDA packages that would clash with CuPy's.
 LIBRARIES := $(VENV)/libraries
+# GitHub's description of its API. tests/standin/openapi.py names the same version.
+OPENAPI_VERSION := 24.0.0
+OPENAPI := build/openapi-$(OPENAPI_VERSION)/api.github.com.json
 CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "numflake needs Python 3.11 or newer: set PYTHON=/path/to/python3.11.")'
 
 .PHONY: demo test lint test-gpu gpu-report gpu-wheels test-libraries test-compat bench
@@ -10,7 +13,7 @@ CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and
 demo: $(VENV)/.demo
 	$(BIN)/python -m tests.demo
 
-test: lint
+test: lint $(OPENAPI)
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist worksteal -rs $(PYTEST_ARGS)
 
 lint: $(VENV)/.test
@@ -39,6 +42,12 @@ test-compat: $(VENV)/.test
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.$(or $(NAME),$(error Name one, as in: make bench NAME=rerun)) $(ARGS)
+
+$(OPENAPI):
+	@mkdir -p $(@D)
+	@cd $(@D) && npm pack --silent @octokit/openapi@$(OPENAPI_VERSION) \
+		&& tar -xzf *.tgz package/generated/$(@F) && mv package/generated/$(@F) . && rm -r *.tgz package \
+		|| echo "npm could not fetch GitHub's OpenAPI description, so the stand-in is not checked against it."
 
 $(BIN)/python:
 	@$(CHECK_PYTHON)

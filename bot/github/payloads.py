@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from gpu_runner.protocol import Sha
 
@@ -103,7 +103,8 @@ class User(BaseModel):
 
 class Comment(Identified):
     body: str
-    user: User
+    # GitHub shows a deleted account under this name, and may send null for it.
+    user: Annotated[User, BeforeValidator(lambda user: user or {"login": "ghost"})]
     created_at: datetime = Field(default_factory=_now)
 
 

@@ -5,21 +5,16 @@ import base64
 from flask import Blueprint, abort, g, request
 
 from tests.standin.repository import ids
-from tests.standin.routes import git_or_404, open_repository, require_write, take_name
+from tests.standin.routes import git_or_404
+from tests.standin.server import REPOSITORY, open_repository
 
-git_database = Blueprint("git_database", __name__, url_prefix="/repos/<owner>/<name>/git")
-git_database.url_value_preprocessor(take_name)
+git_database = Blueprint("git_database", __name__, url_prefix=f"{REPOSITORY}/git")
 git_database.before_request(open_repository)
 
 
-@git_database.before_request
-def _check_permission():
-    if request.method != "GET":
-        require_write("contents")
-
-
-@git_database.get("/ref/heads/<path:branch>")
-def reference(branch):
+@git_database.get("/ref/<path:ref>")
+def reference(ref):
+    branch = ref.removeprefix("heads/")
     return {"ref": f"refs/heads/{branch}", "object": {"sha": g.repo.branches.get(branch) or abort(404)}}
 
 

@@ -16,10 +16,13 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from werkzeug.serving import make_server
 
+from tests.standin.action_routes import actions
 from tests.standin.app_routes import app_settings
 from tests.standin.git_routes import git_database
+from tests.standin.limits import Limits
 from tests.standin.repository import Repository, ids, stamp
-from tests.standin.routes import api_routes
+from tests.standin.routes import across, repo
+from tests.standin.server import api_routes
 from tests.standin.storage import storage_routes
 
 
@@ -45,6 +48,7 @@ class Fault:
     headers: dict
     # Called as the request arrives, for a test that stops a process at that step.
     action: object
+    message: str | None
 
 
 @dataclass
@@ -88,11 +92,17 @@ class GitHub:
         self.repositories, self.tokens, self.grants = {}, {}, {}
         self.faults, self.requests, self.deliveries = [], [], []
         self.hangs, self.closed = [], threading.Event()
-        self.skipped_seconds = 0
+        self.skipped_seconds, self.limits = 0, Limits(self.now)
+        self.former_names = {}
+        # Enterprise Server has no `return_run_details`: there it is "ignored" or "refused".
+        self.run_details = "given"
+        # How many listings a dispatched run is missing from.
+        self.listing_lag = 0
         # Far under GitHub's, so that every list in every test has to be paged.
         self.page_size = 3
         self.webhook_url = None
-        self._api, self.url = serve_in_thread(api_routes(self, app_settings, git_database))
+        self.application = api_routes(self, across, repo, actions, app_settings, git_database)
+        self._api, self.url = serve_in_thread(self.application)
         self._storage, self.storage_url = serve_in_thread(storage_routes(self))
 
     def __enter__(self):
@@ -157,9 +167,9 @@ class GitHub:
         self.deliveries.append((record, event))
         return status
 
-    def fail(self, request, status=502, *, times=1, saved=False, headers=None, action=None):
+    def fail(self, request, status=502, *, times=1, saved=False, headers=None, action=None, message=None):
         """`request` is a pattern for "METHOD /path"."""
-        self.faults.append(Fault(request, status, times, saved, headers or {}, action))
+        self.faults.append(Fault(request, status, times, saved, headers or {}, action, message))
 
     def fault_for(self, request):
         for fault in self.faults:

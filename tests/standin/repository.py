@@ -5,9 +5,11 @@ import os
 import subprocess
 import time
 import uuid
+from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from tests.standin import openapi
 from tests.support.junit import zipped
 
 ids = itertools.count(1000)
@@ -70,6 +72,17 @@ class Pull:
             "base": {"ref": "main", "sha": self.base, "repo": {"id": self.repository.id}},
         }
 
+    @property
+    def issue(self):
+        own = {key: self.json[key] for key in ("number", "state", "title", "body", "user")}
+        return own | {"pull_request": {"url": "unused"}}
+
+    @property
+    def listed(self):
+        """As a workflow run names it."""
+        sides = {side: self.json[side] | {"repo": {"id": self.repository.id}} for side in ("head", "base")}
+        return {"number": self.number, **sides}
+
     def bot_comments(self, kind=""):
         mine = [one for one in self.repository.comments.values() if one["issue"] == self.number]
         return [
@@ -117,13 +130,14 @@ class Pull:
 
     def comment(self, body, login="maintainer", *, action="created", user_type="User"):
         comment = self.repository.add_comment(self.number, body, {"login": login, "type": user_type})
-        issue = {"number": self.number, "pull_request": {"url": "unused"}}
-        return self.repository.event("issue_comment", action, issue=issue, comment=comment)
+        comment = {key: value for key, value in comment.items() if key != "issue"}
+        return self.repository.event("issue_comment", action, issue=self.issue, comment=comment)
 
     def finish_run(self, artifacts=None, **details):
-        listed = [] if self.fork else [self.json]
+        listed = [] if self.fork else [self.listed]
         facts = {"event": "pull_request", "head_sha": self.head, "head_branch": self.branch}
-        facts |= {"head_repository": self.source, "pull_requests": listed}
+        source = {key: value for key, value in self.source.items() if key != "pushed_at"}
+        facts |= {"head_repository": source, "pull_requests": listed}
         return self.repository.finish_run(artifacts, **facts | details)
 
 
@@ -131,7 +145,7 @@ class Repository:
     def __init__(self, github, full_name, files, private):
         self.github, self.full_name, self.private = github, full_name, private
         self.id, self.installation = next(ids), next(ids)
-        self.installed = True
+        self.installed, self.has_issues, self.default_branch = True, True, "main"
         self.permissions = {"maintainer": "write", "stranger": "read"}
         self.pulls, self.issues, self.comments = {}, {}, {}
         self.runs, self.artifacts, self.checks = {}, {}, {}
@@ -139,10 +153,13 @@ class Repository:
         # Each download trickles for this long.
         self.download_seconds = 0
         self.reactions, self.review_comments, self.dispatches = [], [], []
+        self.unlisted = Counter()
         self.numbers = itertools.count(1)
         # Each action moves it on, so that order never rests on a tie.
         self.clock = time.time() - 6 * 3600
         self.path = github.folder / full_name
+        if self.path.exists():
+            self.path = self.path.with_name(f"{self.path.name}-{self.id}")
         self.path.mkdir(parents=True)
         self.git("init", "-q", "--template=", "-b", "main")
         self.git("commit", "-q", "--allow-empty", "-m", "start")
@@ -197,15 +214,21 @@ class Repository:
             "id": self.id,
             "full_name": self.full_name,
             "clone_url": self.path.as_uri(),
-            "default_branch": "main",
+            "default_branch": self.default_branch,
             "private": self.private,
         }
 
     def event(self, name, action, **parts):
-        return Event(
-            name,
-            {"action": action, "repository": self.json, "installation": {"id": self.installation}, **parts},
-        )
+        payload = {"action": action, "repository": self.json, "installation": {"id": self.installation}}
+        return openapi.check_event(self.github.application, Event(name, payload | parts))
+
+    def move(self, full_name):
+        """A new name. Under another owner, it is in another installation."""
+        transferred = full_name.partition("/")[0] != self.full_name.partition("/")[0]
+        self.github.former_names[self.full_name] = self.github.repositories.pop(self.full_name)
+        self.github.repositories[full_name], self.full_name = self, full_name
+        self.installation = next(ids) if transferred else self.installation
+        return self.event("repository", "transferred" if transferred else "renamed")
 
     def open_pull(self, files=None, *, fork=False):
         pull = Pull(self, next(self.numbers), fork, self.main)
@@ -275,6 +298,9 @@ class Repository:
             "updated_at": stamp(self.tick(seconds)),
         }
         run |= {"html_url": f"{self.github.url}/{self.full_name}/actions/runs/{run['id']}", **details}
+        for dispatch in self.dispatches:
+            if dispatch["display_title"] == details.get("display_title") and "id" not in details:
+                run["id"], dispatch["status"] = dispatch["id"], "completed"
         self.runs[run["id"]] = run
         self._add_jobs(run, jobs, logs or {}, annotations or {})
         for name, content in (artifacts or {}).items():
@@ -306,4 +332,8 @@ class Repository:
 
     def uninstall(self):
         self.installed = False
-        return Event("installation", {"action": "deleted", "installation": {"id": self.installation}})
+        return self.installation_event("deleted")
+
+    def installation_event(self, action):
+        event = Event("installation", {"action": action, "installation": {"id": self.installation}})
+        return openapi.check_event(self.github.application, event)

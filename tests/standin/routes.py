@@ -1,154 +1,41 @@
-"""GitHub's REST routes, with its authentication, paging and refusals."""
+"""GitHub's routes for a repository, its pull requests, issues and checks."""
 
 import base64
 import re
 import subprocess
-import time
-import uuid
-from urllib.parse import urlencode
 
-import jwt
-from flask import Blueprint, Flask, abort, current_app, g, jsonify, redirect, request
-from werkzeug.exceptions import HTTPException
+from flask import Blueprint, abort, g, request
 
-from tests.standin.repository import ids, stamp
+from tests.standin.repository import ids
+from tests.standin.server import REPOSITORY, open_repository, paged, refuse, require_token, without
 
 BOT = {"login": "numflake[bot]", "type": "Bot"}
 MAX_BODY = 65_536
+MAX_CHECK_BYTES = 65_535
 
-app = Blueprint("app", __name__)
-repo = Blueprint("repo", __name__, url_prefix="/repos/<owner>/<name>")
-
-
-def github():
-    return current_app.extensions["github"]
-
-
-def api_routes(state, *more):
-    application = Flask(__name__)
-    application.extensions["github"] = state
-    for blueprint in (app, repo, *more):
-        application.register_blueprint(blueprint)
-    application.register_error_handler(HTTPException, lambda error: (jsonify(message=error.name), error.code))
-    application.before_request(_fail_before)
-    application.after_request(_fail_after)
-    return application
-
-
-def _fail_before():
-    line = f"{request.method} {request.path}"
-    github().requests.append(line)
-    github().hold(line)
-    g.fault = github().fault_for(line)
-    return "" if g.fault and not g.fault.saved else None
-
-
-def _fail_after(response):
-    response.headers.update({"X-RateLimit-Limit": 5000, "X-RateLimit-Remaining": 4000})
-    if not g.fault:
-        return response
-    if g.fault.action:
-        g.fault.action()
-    message = "API rate limit exceeded" if g.fault.headers else "Trouble"
-    return current_app.make_response((jsonify(message=message), g.fault.status, g.fault.headers))
-
-
-def _credential():
-    return request.headers.get("Authorization", "").partition(" ")[2]
-
-
-def require_app():
-    try:
-        claims = jwt.decode(_credential(), github().key.public_key(), ["RS256"])
-    except jwt.InvalidTokenError:
-        abort(401)
-    if str(claims["iss"]) != str(github().app_id):
-        abort(401)
-
-
-def _require_installation(full_name):
-    grant = github().tokens.get(_credential()) or abort(401)
-    found = github().repositories.get(full_name)
-    if not (found and found.installed and found.installation == grant["installation"]):
-        abort(404)
-    return found
-
-
-def require_write(permission):
-    if github().grants[_credential()].get(permission) != "write":
-        abort(403)
-
-
-def paged(items, key=None):
-    size, page = (
-        min(int(request.args.get("per_page", 30)), github().page_size),
-        int(request.args.get("page", 1)),
-    )
-    shown = items[(page - 1) * size : page * size]
-    response = jsonify({"total_count": len(items), key: shown} if key else shown)
-    if page * size < len(items):
-        response.headers["Link"] = (
-            f'<{request.base_url}?{urlencode({**request.args, "page": page + 1})}>; rel="next"'
-        )
-    return response
+across = Blueprint("across", __name__)
+repo = Blueprint("repo", __name__, url_prefix=REPOSITORY)
+repo.before_request(open_repository)
 
 
 def _text():
     return request.json["body"] if len(request.json["body"]) <= MAX_BODY else abort(422)
 
 
-@app.post("/app/installations/<int:installation>/access_tokens")
-def access_token(installation):
-    require_app()
-    if not any(one.installed and one.installation == installation for one in github().repositories.values()):
-        abort(404)
-    token = f"ghs_{uuid.uuid4().hex}"
-    github().tokens[token] = {"installation": installation, **(request.get_json(silent=True) or {})}
-    # A token keeps the permissions that it was made with.
-    github().grants[token] = dict(
-        github().tokens[token].get("permissions") or github().registration.permissions
-    )
-    return {"token": token, "expires_at": stamp(time.time() + 3600)}, 201
+@across.get("/installation/repositories")
+def reachable():
+    return paged([one.json for one in require_token()], "repositories")
 
 
-@app.get("/repos/<owner>/<name>/installation")
-def installation_of(owner, name):
-    require_app()
-    found = github().repositories.get(f"{owner}/{name}")
-    return {"id": found.installation} if found and found.installed else abort(404)
-
-
-@app.get("/app/hook/deliveries")
-def deliveries():
-    require_app()
-    return paged([record for record, _ in reversed(github().deliveries)])
-
-
-@app.post("/app/hook/deliveries/<int:delivery>/attempts")
-def redeliver(delivery):
-    require_app()
-    github().deliver(next(event for record, event in github().deliveries if record["id"] == delivery))
-    return {}, 202
-
-
-@app.get("/search/issues")
+@across.get("/search/issues")
 def search_issues():
     query = re.fullmatch(r'repo:(\S+) is:issue is:open "([\w ]*)"', request.args["q"]) or abort(422)
-    issues = _require_installation(query[1]).issues.values()
+    found = next((one for one in require_token() if one.full_name == query[1]), None) or abort(422)
+    issues = found.issues.values()
     words = {one["number"]: " ".join(re.findall(r"\w+", f"{one['title']} {one['body']}")) for one in issues}
     return paged(
         [one for one in issues if one["state"] == "open" and query[2] in words[one["number"]]], "items"
     )
-
-
-@repo.url_value_preprocessor
-def take_name(_, values):
-    g.full_name = f"{values.pop('owner')}/{values.pop('name')}"
-
-
-@repo.before_request
-def open_repository():
-    g.repo = _require_installation(g.full_name)
 
 
 def git_or_404(*arguments):
@@ -184,8 +71,9 @@ def commit(sha):
     }
 
 
-@repo.get("/compare/<base>...<head>")
-def compare(base, head):
+@repo.get("/compare/<path:span>")
+def compare(span):
+    base, head = span.split("...")
     return {"merge_base_commit": {"sha": git_or_404("merge-base", base, head)}}
 
 
@@ -201,7 +89,6 @@ def pulls():
 
 @repo.post("/pulls")
 def open_pull():
-    require_write("pull_requests")
     asked = request.json
     taken = any(one.branch == asked["head"] and one.state == "open" for one in g.repo.pulls.values())
     if taken or asked["base"] != "main" or asked["head"] not in g.repo.branches:
@@ -242,15 +129,28 @@ def review_comments(number):
     return g.repo.review_comments[-1], 201
 
 
+def _require_issues():
+    if not g.repo.has_issues:
+        refuse(410, "Issues has been disabled in this repository.")
+
+
 @repo.route("/issues", methods=["GET", "POST"])
 def issues():
     if request.method == "POST":
+        _require_issues()
         return g.repo.open_issue(request.json["title"], _text(), BOT), 201
-    return paged([one for one in reversed(g.repo.issues.values()) if one["state"] == request.args["state"]])
+    # Every pull request is an issue too.
+    listed = [
+        *(g.repo.issues.values() if g.repo.has_issues else ()),
+        *(one.issue for one in g.repo.pulls.values()),
+    ]
+    listed.sort(key=lambda one: -one["number"])
+    return paged([one for one in listed if one["state"] == request.args["state"]])
 
 
 @repo.patch("/issues/<int:number>")
 def edit_issue(number):
+    _require_issues()
     (g.repo.issues.get(number) or abort(410)).update(request.json)
     return g.repo.issues[number]
 
@@ -258,8 +158,8 @@ def edit_issue(number):
 @repo.route("/issues/<int:number>/comments", methods=["GET", "POST"])
 def comments(number):
     if request.method == "POST":
-        return g.repo.add_comment(number, _text(), BOT), 201
-    return paged([one for one in g.repo.comments.values() if one["issue"] == number])
+        return without(g.repo.add_comment(number, _text(), BOT), "issue"), 201
+    return paged([without(one, "issue") for one in g.repo.comments.values() if one["issue"] == number])
 
 
 @repo.patch("/issues/comments/<int:comment>")
@@ -268,7 +168,7 @@ def edit_comment(comment):
     if found["user"] != BOT:
         abort(403)
     found["body"] = _text()
-    return found
+    return without(found, "issue")
 
 
 @repo.post("/issues/comments/<int:comment>/reactions")
@@ -282,71 +182,26 @@ def react(comment):
 def save_check(check=None):
     check = check or next(ids)
     earlier = g.repo.checks.get(check, {"id": check, "annotations": []})
-    added = request.json["output"]["annotations"]
-    if len(added) > 50:
+    output = request.json["output"]
+    added = output.get("annotations", [])
+    texts = [output["summary"], *(one["message"] for one in added)]
+    if len(added) > 50 or any(len(text.encode()) > MAX_CHECK_BYTES for text in texts):
         abort(422)
     g.repo.checks[check] = earlier | request.json | {"annotations": earlier["annotations"] + added}
-    return g.repo.checks[check]
+    return _check_json(g.repo.checks[check]), 201 if request.method == "POST" else 200
+
+
+def _check_json(check):
+    return without(check, "annotations") | {"output": without(check["output"], "annotations")}
 
 
 @repo.get("/commits/<sha>/check-runs")
 def checks(sha):
-    return paged([one for one in g.repo.checks.values() if one["head_sha"] == sha], "check_runs")
-
-
-@repo.get("/actions/runs/<int:run>/artifacts")
-def artifacts(run):
-    listed = [one for one in g.repo.artifacts.values() if one["run"] == run]
-    return paged(
-        [{key: value for key, value in one.items() if key != "content"} for one in listed], "artifacts"
-    )
-
-
-@repo.get("/actions/artifacts/<int:artifact>/zip")
-def download(artifact):
-    if (g.repo.artifacts.get(artifact) or abort(404))["expired"]:
-        abort(410)
-    return redirect(f"{github().storage_url}/storage/{g.full_name}/artifacts/{artifact}?sig=signed")
-
-
-@repo.get("/actions/runs/<int:run>/attempts/<int:attempt>/jobs")
-def jobs(run, attempt):
-    return paged(g.repo.jobs.get((run, attempt)) or abort(404), "jobs")
-
-
-@repo.get("/actions/runs/<int:run>")
-def workflow_run(run):
-    return g.repo.runs.get(run) or abort(404)
-
-
-@repo.get("/actions/jobs/<int:job>/logs")
-def job_log(job):
-    if job not in g.repo.logs:
-        abort(404)
-    return redirect(f"{github().storage_url}/storage/{g.full_name}/logs/{job}?sig=signed")
+    listed = [_check_json(one) for one in reversed(g.repo.checks.values()) if one["head_sha"] == sha]
+    return paged(listed if request.args.get("filter") == "all" else listed[:1], "check_runs")
 
 
 @repo.get("/check-runs/<int:check>/annotations")
 def annotations(check):
     """A job is a check run of the same id."""
     return paged([{"annotation_level": "failure", "message": one} for one in g.repo.notes.get(check, ())])
-
-
-@repo.post("/actions/workflows/<workflow>/dispatches")
-def dispatch(workflow):
-    git_or_404("rev-parse", "--verify", f"{request.json['ref']}:.github/workflows/{workflow}")
-    inputs = request.json["inputs"]
-    run = {"id": next(ids), "event": "workflow_dispatch", "display_title": f"numflake job {inputs['job_id']}"}
-    g.repo.dispatches.append(run | {"head_sha": g.repo.main, "inputs": inputs})
-    return "", 204
-
-
-@repo.get("/actions/workflows/<workflow>/runs")
-def dispatched_runs(workflow):
-    return paged(g.repo.dispatches, "workflow_runs")
-
-
-@repo.post("/actions/runs/<int:run>/cancel")
-def cancel(run):
-    next(one for one in g.repo.dispatches if one["id"] == run)["conclusion"] = "cancelled"
-    return {}, 202
