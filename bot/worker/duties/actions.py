@@ -1,21 +1,23 @@
 """Running a job on a GitHub Actions runner: dispatch a workflow, then read its artifact."""
 
 import io
+import time
 import zipfile
-from datetime import UTC, datetime
-from urllib.parse import quote
 
 from github import GithubException
 from pydantic import ValidationError
+from sqlite_utils import Database
 
 from analyzers.errors import InputError
-from bot.github import artifacts, rest
-from bot.github.app import is_refusal
+from bot.github import artifacts
 from bot.github.payloads import RunEvent, WorkflowRun
-from bot.store import jobs, leases
+from bot.github.refusals import is_refusal, unless_refused
+from bot.store import jobs, leases, tasks
+from bot.store.database import transaction
 from bot.store.jobs import StoredJob
-from bot.store.tasks import Task
-from bot.worker.context import Context, optional
+from bot.store.tasks import Duty, Task
+from bot.worker import dispatching
+from bot.worker.context import Context
 from gpu_runner.protocol import Finish, Job, Outcome
 
 RUNNER = "GitHub Actions"
@@ -25,6 +27,8 @@ MAX_OUTCOME_BYTES = 10 * 1024 * 1024
 LEASE_SECONDS = 31 * 3600
 # Well inside GitHub's 65,535 characters of inputs.
 MAX_PRECEDING_TESTS = 50
+# The pauses between looks for a run that GitHub has not listed or queued yet.
+LOOK_SECONDS = (5, 10, 15, 30, 60)
 CANNOT_DISPATCH = (
     "GitHub would not start `{workflow}` ({status}): put that file in `.github/workflows` on the default "
     "branch, and give the App the permission `actions: write`."
@@ -32,20 +36,16 @@ CANNOT_DISPATCH = (
 
 
 def dispatch_job(context: Context, task: Task) -> None:
-    job = jobs.get(context.db, int(task.key))
-    # A job that is already running is one whose dispatch may have got through.
-    if job is None or not job.unfinished or (job.state == "running" and _run_of(context, job)):
+    job = _job_of(context, task)
+    if job is None or not job.unfinished:
         return
-    lease = job.lease or leases.start(context.db, job, RUNNER, LEASE_SECONDS).lease or ""
-    work = job.work.model_copy(update={"preceded_by": job.work.preceded_by[-MAX_PRECEDING_TESTS:]})
-    inputs = {"job_id": str(job.id), "job": Job(id=job.id, lease=lease, work=work).model_dump_json()}
     try:
-        rest.call(
-            context.api,
-            "POST",
-            f"{_workflow(job)}/dispatches",
-            {"ref": context.repository.default_branch, "inputs": inputs},
-        )
+        if job.state != "running" or dispatching.last_request(context, job) == dispatching.NOT_SENT:
+            _dispatch(context, job)
+        elif not (_has_run(context, job) or _look_again(context, task)):
+            # From the first key, so that another lost reply is waited out as well.
+            dispatching.note_not_sent(context, job)
+            tasks.request(context.db, task.duty, task.repository_id, job.id)
     except GithubException as error:
         if not is_refusal(error):
             raise
@@ -53,17 +53,29 @@ def dispatch_job(context: Context, task: Task) -> None:
         jobs.close(context.db, job, Outcome(problem="runner", detail=detail))
 
 
-def _workflow(job: StoredJob) -> str:
-    return f"/actions/workflows/{quote((job.workflow or '').rpartition('/')[2], safe='')}"
+def _job_of(context: Context, task: Task) -> StoredJob | None:
+    return jobs.get(context.db, int(task.key.partition("/")[0]))
 
 
-def _run_of(context: Context, job: StoredJob) -> WorkflowRun | None:
-    # A minute's slack, for the difference between GitHub's clock and ours.
-    since = datetime.fromtimestamp(job.created_at - 60, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    listed = rest.items(context.api, f"{_workflow(job)}/runs", "workflow_runs", created=f">={since}")
-    return next(
-        (run for run in map(WorkflowRun.model_validate, listed) if run.dispatched_job == job.id), None
-    )
+def _look_again(context: Context, task: Task) -> bool:
+    """Queue the task again under the next key: "7", "7/1", "7/2". False once that has gone on long enough."""
+    job_id, _, look = task.key.partition("/")
+    if (done := int(look or 0)) >= len(LOOK_SECONDS):
+        return False
+    tasks.request(context.db, task.duty, task.repository_id, f"{job_id}/{done + 1}", LOOK_SECONDS[done])
+    return True
+
+
+def _has_run(context: Context, job: StoredJob) -> bool:
+    accepted = dispatching.last_request(context, job) == dispatching.ACCEPTED
+    return accepted or dispatching.find_run(context, job) is not None
+
+
+def _dispatch(context: Context, job: StoredJob) -> None:
+    lease = job.lease or leases.start(context.db, job, RUNNER, LEASE_SECONDS).lease or ""
+    work = job.work.model_copy(update={"preceded_by": job.work.preceded_by[-MAX_PRECEDING_TESTS:]})
+    inputs = {"job_id": str(job.id), "job": Job(id=job.id, lease=lease, work=work).model_dump_json()}
+    dispatching.start_run(context, job, inputs)
 
 
 def collect_dispatched(context: Context, task: Task) -> None:
@@ -76,10 +88,22 @@ def collect_dispatched(context: Context, task: Task) -> None:
     try:
         finish = _read_finish(context, run)
     except InputError as error:
-        jobs.close(context.db, job, Outcome(problem="runner", detail=str(error)))
+        # Anyone who can start the workflow can give a run this job's title.
+        if dispatching.known_run(context, job) in (None, run.id):
+            jobs.close(context.db, job, Outcome(problem="runner", detail=str(error)))
         return
     if finish.lease == job.lease:
-        jobs.close(context.db, job, finish.outcome)
+        _finish(context.db, job, finish.outcome)
+
+
+def _finish(db: Database, job: StoredJob, outcome: Outcome) -> None:
+    with transaction(db):
+        leases.finish(db, job, outcome)
+        # After an outage the job is back in the queue, where no runner would claim it.
+        for (retry_at,) in db.execute(
+            "SELECT retry_at FROM jobs WHERE id = ? AND state = 'queued'", [job.id]
+        ):
+            tasks.request(db, Duty.DISPATCH_JOB, job.repository_id, job.id, retry_at - time.time())
 
 
 def _read_finish(context: Context, run: WorkflowRun) -> Finish:
@@ -99,6 +123,11 @@ def _read_finish(context: Context, run: WorkflowRun) -> Finish:
 
 
 def cancel_dispatched(context: Context, task: Task) -> None:
-    if (job := jobs.get(context.db, int(task.key))) and (run := _run_of(context, job)):
-        # It may have just ended, which GitHub answers with a conflict.
-        optional(lambda: rest.call(context.api, "POST", f"/actions/runs/{run.id}/cancel"))
+    job = _job_of(context, task)
+    if job is None or dispatching.last_request(context, job) == dispatching.NOT_SENT:
+        return
+    # The run or its workflow may have been deleted, or the permission taken away.
+    with unless_refused():
+        run_id = dispatching.find_run(context, job)
+        if not (run_id and dispatching.cancel_run(context, run_id)):
+            _look_again(context, task)

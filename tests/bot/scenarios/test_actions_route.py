@@ -1,6 +1,6 @@
 import pytest
 
-from gpu_runner.protocol import Finish, Job
+from gpu_runner.protocol import Finish, Job, Outcome
 from tests.support.reports import TOLERANCE, junit, red, reran
 
 WORKFLOW = "numflake-runner.yml"
@@ -8,6 +8,7 @@ WORKFLOW = "numflake-runner.yml"
 
 @pytest.fixture
 def repo(github):
+    github.registration.permissions["actions"] = "write"
     files = {
         ".github/numflake.toml": f'runner_workflow = "{WORKFLOW}"',
         f".github/workflows/{WORKFLOW}": "on: x",
@@ -52,7 +53,7 @@ def test_the_runner_workflow_is_never_triaged_and_its_failure_is_reported(bot, r
 
 
 def test_a_missing_permission_is_named(bot, github, pr):
-    github.fail("/dispatches", 403)
+    github.registration.permissions["actions"] = "read"
     bot.deliver(red(pr))
 
     assert "`actions: write`" in pr.findings
@@ -63,3 +64,42 @@ def test_cancel_reaches_the_workflow_run(bot, repo, pr):
     bot.deliver(pr.comment("/flaky cancel"))
 
     assert repo.dispatches[0]["conclusion"] == "cancelled"
+
+
+@pytest.mark.parametrize("started", [True, False])
+def test_a_dispatch_with_no_answer_gives_one_run_though_github_lists_it_late(bot, github, repo, pr, started):
+    github.listing_lag = 3
+    github.fail("/dispatches", saved=started, times=2)
+    bot.deliver(red(pr))
+
+    assert len(repo.dispatches) == 1
+
+
+@pytest.mark.parametrize("run_details", ["given", "ignored", "refused"])
+def test_cancel_reaches_a_run_that_is_not_listed_or_queued_yet(bot, github, repo, pr, run_details):
+    github.run_details, github.listing_lag = run_details, 2
+    bot.deliver(red(pr))
+    github.fail("/cancel$", 502)
+    github.fail("/cancel$", 409, message="Cannot cancel a workflow run that has not been queued yet.")
+    bot.deliver(pr.comment("/flaky cancel"))
+
+    assert [one["conclusion"] for one in repo.dispatches] == ["cancelled"]
+    assert bool(github.count("GET .*/runs$")) == (run_details != "given")
+
+
+def test_another_run_with_the_jobs_title_does_not_end_the_job(bot, repo, pr):
+    bot.deliver(red(pr))
+    title = repo.dispatches[0]["display_title"]
+    bot.deliver(repo.finish_run(event="workflow_dispatch", display_title=title, id=1, conclusion="cancelled"))
+
+    assert bot.count("jobs", "state = 'running'") == 1
+
+
+def test_a_run_that_met_an_outage_is_dispatched_again(bot, repo, pr):
+    bot.deliver(red(pr))
+    outage = Outcome(problem="checkout", detail="git is unreachable.", transient=True)
+    bot.deliver(complete(repo, repo.dispatches[0], result(repo.dispatches[0], outage)))
+    [_, again] = repo.dispatches
+    bot.deliver(complete(repo, again, result(again, reran(100, 10_000))))
+
+    assert "100 of 10,000" in pr.findings
