@@ -11,7 +11,8 @@ from requests.exceptions import SSLError
 from analyzers.words import plural
 from bot.doctor.remarks import Remark, fault, note, ok
 from bot.github import rest
-from bot.github.app import App, rate_limit_wait
+from bot.github.app import App
+from bot.github.refusals import rate_limit_wait
 from bot.settings import Settings
 from bot.setup.manifest import EVENTS, needed_permissions
 

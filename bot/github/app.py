@@ -8,10 +8,10 @@ from github import Auth, GithubException
 from github.Repository import Repository as RepositoryApi
 
 from analyzers.errors import InputError
+from bot.github import rest
 from bot.github.pacing import Pacer
 from bot.github.payloads import RepositoryPayload
-from bot.github.refusals import is_refusal as is_refusal
-from bot.github.refusals import rate_limit_wait as rate_limit_wait
+from bot.github.refusals import unless_refused
 from bot.github.requester import API_VERSION as API_VERSION
 from bot.github.requester import AppRequester, InstallationRequester, InstallationToken
 from bot.settings import Settings
@@ -52,10 +52,7 @@ class App:
 
     def requests_left(self, installation_id: int) -> int:
         """In this hour, as GitHub last told this client. Negative where it has not."""
-        return self._as_installation(installation_id).rate_limiting[0]
-
-    def installation(self, installation_id: int) -> RepositoryApi:
-        return self.repository(installation_id, "")
+        return self._as_installation(installation_id).requests_left
 
     def repository(self, installation_id: int, full_name: str) -> RepositoryApi:
         return RepositoryApi(self._as_installation(installation_id), url=f"/repos/{full_name}")
@@ -70,13 +67,27 @@ class App:
             raise
         return None if installation.get("suspended_at") else int(installation["id"])
 
+    def read_repository(self, installation_id: int, full_name: str) -> RepositoryPayload | None:
+        """Whichever has that name, or had it last. None where the installation cannot see it."""
+        with unless_refused():
+            found = rest.call(self.repository(installation_id, full_name), "GET", "")
+            return RepositoryPayload.model_validate(found)
+        return None
+
+    def find_repository(self, installation_id: int, repository_id: int) -> RepositoryPayload | None:
+        request = self._as_installation(installation_id).requestJsonAndCheck
+        with unless_refused():
+            for one in rest.paged(request, "/installation/repositories", "repositories"):
+                if one["id"] == repository_id:
+                    return RepositoryPayload.model_validate(one)
+        return None
+
     def describe(self, full_name: str) -> tuple[RepositoryPayload, int]:
         """A repository that has sent no event yet, and its installation."""
         installation_id = self.installation_for(full_name)
-        if installation_id is None:
+        if not (installation_id and (found := self.read_repository(installation_id, full_name))):
             raise InputError(f"The App is not installed on {full_name}: check the name, or install it there.")
-        _, found = self._as_installation(installation_id).requestJsonAndCheck("GET", f"/repos/{full_name}")
-        return RepositoryPayload.model_validate(found), installation_id
+        return found, installation_id
 
     def git_token(self, installation_id: int, repository_id: int) -> str:
         """A token that reads one repository's code and can do nothing else."""
@@ -84,10 +95,9 @@ class App:
         return str(self._create_token(installation_id, **scope)["token"])
 
     def has_access(self, installation_id: int, repository_id: int) -> bool:
-        try:
-            self.git_token(installation_id, repository_id)
-        except GithubException as error:
-            if is_refusal(error):
-                return False
-            raise
-        return True
+        with unless_refused():
+            self._create_token(
+                installation_id, repository_ids=[repository_id], permissions={"metadata": "read"}
+            )
+            return True
+        return False

@@ -81,6 +81,7 @@ class InstallationRequester(AppRequester):
     def __init__(self, token: InstallationToken, base_url: str, pacer: Pacer, installation: int) -> None:
         super().__init__(token, base_url)
         self._token, self._pacer, self._installation = token, pacer, installation
+        self.requests_left = -1
 
     def requestJson(self, verb: str, url: str, *arguments: Any, **options: Any) -> Reply:
         send = partial(super().requestJson, verb, url, *arguments, **options)
@@ -92,13 +93,16 @@ class InstallationRequester(AppRequester):
         if reply[0] == 403 and rate_limit_wait(error_of(reply)) is None and self._token.renew():
             reply = send()
         status, headers, body = reply
+        # Search has a small limit of its own, which says nothing of the others.
+        if url.startswith("/search/"):
+            return reply
+        if (left := headers.get("x-ratelimit-remaining", "")).isdigit():
+            self.requests_left = int(left)
         if status < 300 and verb != "GET":
             self._pacer.note_accepted(self._installation)
-        # The hourly limit names its own end, and search has a limit of its own.
-        elif status in (403, 429) and headers.get("x-ratelimit-remaining") != "0" and "/search/" not in url:
-            asked = rate_limit_wait(error_of(reply))
-            if asked is not None:
-                headers["retry-after"] = str(round(self._pacer.back_off(self._installation, sent_at, asked)))
+        # The hourly limit names its own end. Any other is a secondary one, whose wait has to grow.
+        elif status >= 400 and left != "0" and (asked := rate_limit_wait(error_of(reply))) is not None:
+            headers["retry-after"] = str(round(self._pacer.back_off(self._installation, sent_at, asked)))
         return status, headers, body
 
 

@@ -1,6 +1,7 @@
 """The repositories that the App is installed on."""
 
 import time
+from typing import Any
 
 from pydantic import Json, TypeAdapter
 from sqlite_utils import Database
@@ -30,12 +31,37 @@ class Repository(Row):
 
 
 def remember(db: Database, repository: RepositoryPayload, installation_id: int) -> Repository:
+    """For what GitHub has just said, or a repository's first event. A later event goes to `note_event`."""
     values = repository.model_dump() | {"installation_id": installation_id, "installed": True}
     stated = (*repository.model_fields_set, "installation_id", "installed")
     updates = ", ".join(f"{column} = excluded.{column}" for column in stated)
     insert(db, "repositories", values | {"added_at": time.time()}, f"ON CONFLICT DO UPDATE SET {updates}")
     [stored] = Repository.select(db, "SELECT * FROM repositories WHERE id = ?", repository.id)
     return stored
+
+
+def note_event(db: Database, stated: RepositoryPayload, installation_id: int) -> bool:
+    """Whether GitHub should be asked. An event may be late, so it can close pages but not open them."""
+    if (known := by_id(db, stated.id)) is None:
+        remember(db, stated, installation_id)
+        return False
+    # While the App was away, nothing told us whether the repository turned private.
+    if not known.private and (not known.installed or changes(known, stated).get("private")):
+        update(db, known.id, {"private": True})
+    moved = not known.installed or known.installation_id != installation_id
+    if moved:
+        set_installation(db, known.id, installation_id)
+    return moved or bool(changes(known, stated))
+
+
+def changes(known: Repository, stated: RepositoryPayload) -> dict[str, Any]:
+    fields = stated.model_dump(exclude_unset=True)
+    return {name: value for name, value in fields.items() if value != getattr(known, name)}
+
+
+def update(db: Database, repository_id: int, columns: dict[str, Any]) -> None:
+    for column, value in columns.items():
+        db.execute(f"UPDATE repositories SET {column} = ? WHERE id = ?", [value, repository_id])
 
 
 def by_id(db: Database, repository_id: int) -> Repository | None:

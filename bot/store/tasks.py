@@ -20,6 +20,7 @@ class Duty(StrEnum):
     OBEY_COMMAND = "obey_command"
     FOLLOW_PULL = "follow_pull"
     FOLLOW_INSTALLATION = "follow_installation"
+    FOLLOW_REPOSITORY = "follow_repository"
     FOLLOW_JOB = "follow_job"
     LOOK_UP_CONTEXT = "look_up_context"
     PUBLISH_COMMENT = "publish_comment"
@@ -123,6 +124,15 @@ def retry(db: Database, task: Task, delay: float, error: str, *, counted: bool =
 
 def set_aside(db: Database, task: Task, error: str) -> None:
     db.execute("UPDATE tasks SET state = 'set_aside', error = ? WHERE id = ?", [error, task.id])
+
+
+def hasten(db: Database, repository_id: int) -> None:
+    """Try a repository's failed tasks again now, since their cause may be gone."""
+    db.execute(
+        """UPDATE tasks SET state = 'queued', attempts = 0, due_at = ?
+           WHERE repository_id = ? AND state != 'done' AND error IS NOT NULL""",
+        [time.time(), repository_id],
+    )
 
 
 def all_set_aside(db: Database) -> list[Task]:

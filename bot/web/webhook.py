@@ -21,6 +21,7 @@ routes = Blueprint("webhook", __name__)
 Payload = dict[str, Any]
 # A run that times out arrives as cancelled; the worker tells it from one that was stopped.
 JUDGED_CONCLUSIONS = ("success", "failure", "timed_out", "cancelled")
+REPOSITORY_CHANGES = ("privatized", "publicized", "renamed", "transferred", "edited", "deleted")
 
 
 @routes.post("/webhook")
@@ -85,6 +86,8 @@ def queue_installation_change(db: Database, payload: Payload) -> bool:
             if event.action in ("deleted", "suspend") or repository.id in removed:
                 repositories.set_installation(db, repository.id, None)
                 jobs.cancel(db, repository.id)
+            elif event.action == "new_permissions_accepted":
+                tasks.hasten(db, repository.id)
         # Any other event may be a late one, which the worker puts right. A deleted id never comes back.
         if event.action != "deleted":
             tasks.request(db, Duty.FOLLOW_INSTALLATION, tasks.SERVICE, event.installation.id)
@@ -92,20 +95,23 @@ def queue_installation_change(db: Database, payload: Payload) -> bool:
 
 
 def note_repository_change(db: Database, payload: Payload) -> bool:
-    """At once, since a repository that turns private must close its pages."""
-    if payload.get("action") in ("privatized", "publicized", "renamed", "transferred", "edited"):
-        event = RepositoryEvent.model_validate(payload)
-        repositories.remember(db, event.repository, event.installation.id)
-    return False
+    if payload.get("action") not in REPOSITORY_CHANGES:
+        return False
+    event = RepositoryEvent.model_validate(payload)
+    with transaction(db):
+        repositories.note_event(db, event.repository, event.installation.id)
+        _ask_about(db, event)
+    return True
+
+
+def _ask_about(db: Database, event: RepositoryEvent) -> None:
+    tasks.request(db, Duty.FOLLOW_REPOSITORY, event.repository.id, event.repository.full_name)
 
 
 def _queue(db: Database, event: RepositoryEvent, duty: Duty, key: object) -> bool:
     with transaction(db):
-        stated, known = event.repository, repositories.by_id(db, event.repository.id)
-        if known and known.private:
-            # An event from before it turned private must not open its pages again.
-            stated = stated.model_copy(update={"private": True})
-        repositories.remember(db, stated, event.installation.id)
+        if repositories.note_event(db, event.repository, event.installation.id):
+            _ask_about(db, event)
         tasks.add_once(db, duty, event.repository.id, key, event.model_dump(mode="json"))
     return True
 

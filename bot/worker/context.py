@@ -13,13 +13,15 @@ from sqlite_utils import Database
 from analyzers.errors import InputError
 from analyzers.quarantine import file as quarantine_file
 from bot.github import lookups
-from bot.github.app import App, rate_limit_wait
+from bot.github.app import App
 from bot.github.pacing import WritesPaused
+from bot.github.refusals import rate_limit_wait
 from bot.pages.links import Links, links_to
 from bot.repository_settings import PATH, RepositorySettings, parse_repository_settings
 from bot.settings import Settings
 from bot.store import repositories
 from bot.store.repositories import Repository
+from bot.worker.following import confirm
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -47,6 +49,7 @@ class Context:
 
         An error leaves the last good settings in force, so that a typo cannot end watch-only mode.
         """
+        self.repository = confirm(self.db, self.github, self.repository)
         content = lookups.file_content(self.api, PATH, self.repository.default_branch)
         try:
             settings, error = parse_repository_settings(content) if content else RepositorySettings(), None

@@ -47,6 +47,7 @@ REPOSITORY_DUTIES: dict[Duty, Callable[[Context, Task], None]] = {
     Duty.TRIAGE_UPLOAD: triage.triage_upload,
     Duty.OBEY_COMMAND: commands.obey_command,
     Duty.FOLLOW_PULL: publishing.follow_pull,
+    Duty.FOLLOW_REPOSITORY: upkeep.follow_repository,
     Duty.FOLLOW_JOB: publishing.follow_job,
     Duty.LOOK_UP_CONTEXT: tracking.look_up_context,
     Duty.PUBLISH_COMMENT: publishing.publish_comment,

@@ -10,8 +10,8 @@ from github import GithubException
 from bot.comments import proposals as words
 from bot.comments.markdown import Markdown
 from bot.github import commits, lookups, rest
-from bot.github.app import is_refusal
 from bot.github.commits import File
+from bot.github.refusals import is_refusal
 from bot.worker.context import Context
 from bot.worker.posting import digest, is_ours, marker
 
@@ -46,8 +46,8 @@ class Draft:
 
 def open_pull(context: Context, draft: Draft) -> int:
     """Its number. Each step finds what an earlier try left, so a lost reply makes no second one."""
-    # A token has the permissions of the hour in which it was made.
-    context.github.forget_token(context.repository.installation_id)
+    # A blob for each file, then the tree, the commit, the branch and the pull request.
+    context.github.pacer.require(context.repository.installation_id, len(draft.files) + 4)
     try:
         return _open(context, draft)
     except GithubException as error:

@@ -11,7 +11,7 @@ from bot.comments.markdown import render
 from bot.comments.pull import headline
 from bot.findings.finding import Finding
 from bot.github import rest
-from bot.github.app import is_refusal
+from bot.github.refusals import is_refusal
 from bot.store import posts
 from bot.store.database import transaction
 from bot.store.tasks import Task
@@ -20,7 +20,9 @@ from bot.worker.duties.publishing import standing_findings
 from bot.worker.posting import digest
 
 NAME = "numflake"
-MAX_TITLE = 255
+MAX_TITLE, MAX_ANNOTATIONS = 255, 50
+# GitHub counts bytes, and refuses a summary or a message of more than 65,535.
+MAX_BYTES = 65_000
 # Where GitHub's hosted and self-hosted runners check out: .../work/NAME/NAME/.
 WORKSPACE = re.compile(r".*?/(?:_?work|__w|a)/([^/]+)/\1/")
 
@@ -48,8 +50,8 @@ def publish_check(context: Context, task: Task) -> None:
         and (check_id := optional(lambda: _saved_though_unanswered(context, state.sha, key)))
     ):
         unsent = []
-    annotations = [note for finding in unsent if (note := _annotation(context, finding))]
-    output = {"title": headline(state)[:MAX_TITLE], "summary": summary, "annotations": annotations}
+    annotations = [note for finding in unsent if (note := _annotation(context, finding))][:MAX_ANNOTATIONS]
+    output = {"title": headline(state)[:MAX_TITLE], "summary": _fitted(summary), "annotations": annotations}
     body = {"name": NAME, "status": "completed", "conclusion": "neutral", "output": output}
     try:
         if check_id:
@@ -70,8 +72,19 @@ def publish_check(context: Context, task: Task) -> None:
             posts.save(db, repository_id, saved, check_id, digest(summary))
 
 
+def _fitted(text: str) -> str:
+    """Cut between lines, so that a table keeps whole rows."""
+    if len(encoded := text.encode(errors="replace")) <= MAX_BYTES:
+        return text
+    kept = encoded[:MAX_BYTES].decode(errors="ignore")
+    kept = kept.rpartition("\n")[0] or kept
+    return f"{kept}\n\nThe rest does not fit."
+
+
 def _saved_though_unanswered(context: Context, sha: str, key: str) -> int | None:
-    listed = rest.items(context.api, f"/commits/{sha}/check-runs", "check_runs", check_name=NAME)
+    listed = rest.items(
+        context.api, f"/commits/{sha}/check-runs", "check_runs", check_name=NAME, filter="all"
+    )
     return next((int(check["id"]) for check in listed if check.get("external_id") == key), None)
 
 
@@ -86,7 +99,7 @@ def _annotation(context: Context, finding: Finding) -> dict[str, Any] | None:
         "end_line": facts.line,
         "annotation_level": "warning",
         "title": f"{finding.failure.case.name}: {describe(finding.diagnosis)}"[:MAX_TITLE],
-        "message": finding.diagnosis.error or describe(finding.diagnosis),
+        "message": _fitted(finding.diagnosis.error or describe(finding.diagnosis)),
     }
 
 

@@ -10,7 +10,7 @@ from analyzers.patch_check import PatchRefused, checked_paths
 from analyzers.suggestions import Suggestion, suggestion_from
 from bot.comments.markdown import MAX_BLOCK, block, bold, code, join
 from bot.github import rest
-from bot.github.app import is_refusal
+from bot.github.refusals import is_refusal
 from bot.store import posts
 from bot.store.tasks import Task
 from bot.worker.context import Context, optional

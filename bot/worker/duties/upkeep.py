@@ -10,10 +10,12 @@ from github import GithubException
 from sqlite_utils import Database
 
 from bot.github import rest
-from bot.github.app import App, is_refusal
-from bot.store import gauges, jobs, repositories, retention
-from bot.store.database import transaction
-from bot.store.tasks import Task
+from bot.github.app import App
+from bot.github.refusals import is_refusal
+from bot.store import gauges, repositories, retention, tasks
+from bot.store.tasks import Duty, Task
+from bot.worker.context import Context
+from bot.worker.following import follow
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +23,8 @@ log = logging.getLogger(__name__)
 REDELIVERY_SECONDS = 7 * 24 * 3600
 # A delivery is listed a little after it is made.
 OVERLAP_SECONDS = 300
+# After a longer gap, an event may have expired, or have reached the database that a backup has replaced.
+GAP_SECONDS = 3600
 # Our answers to a body that we cannot use, which another try would not mend.
 REFUSED = (400, 413)
 
@@ -28,24 +32,21 @@ REFUSED = (400, 413)
 def follow_installation(db: Database, github: App, task: Task) -> None:
     """Asks GitHub rather than trusting the event, which may be late."""
     for repository in repositories.of_installation(db, int(task.key)):
-        installation_id = github.installation_for(repository.full_name)
-        # A 404 may only mean a new name, or a server without that route; a refused token is proof.
-        if (
-            installation_id is None
-            and repository.installed
-            and github.has_access(repository.installation_id, repository.id)
-        ):
-            continue
-        with transaction(db):
-            repositories.set_installation(db, repository.id, installation_id)
-            if installation_id is None:
-                jobs.cancel(db, repository.id)
+        follow(db, github, repository)
+
+
+def follow_repository(context: Context, task: Task) -> None:
+    """The key is the name that an event gave it."""
+    follow(context.db, context.github, context.repository, task.key)
 
 
 def fetch_missed(db: Database, github: App, task: Task) -> None:
     """GitHub never retries a delivery by itself, so ask again for each one that got no 2xx."""
-    now = time.time()
-    since = max(gauges.read(db, gauges.DELIVERIES_CHECKED_AT) - OVERLAP_SECONDS, now - REDELIVERY_SECONDS)
+    now, checked_at = time.time(), gauges.read(db, gauges.DELIVERIES_CHECKED_AT)
+    if checked_at and now - checked_at > GAP_SECONDS:
+        for repository in repositories.installed(db):
+            tasks.request(db, Duty.FOLLOW_REPOSITORY, repository.id, repository.full_name)
+    since = max(checked_at - OVERLAP_SECONDS, now - REDELIVERY_SECONDS)
     for delivery in _unanswered(github, since):
         try:
             github.request("POST", f"/app/hook/deliveries/{delivery['id']}/attempts")

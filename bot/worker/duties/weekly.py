@@ -1,14 +1,18 @@
 """Posting the weekly issue, and closing the ones before it."""
 
 import fcntl
+import logging
 import re
 
 from github import GithubException
+from sqlite_utils import Database
 
+from analyzers.errors import InputError
 from bot.calendar import DAY, date, week_name
 from bot.comments.weekly import render_weekly, weekly_title
 from bot.github import rest
 from bot.store import posts
+from bot.store.repositories import Repository
 from bot.store.tasks import Task
 from bot.weekly.summary import Summary, summarise
 from bot.worker.context import Context
@@ -16,7 +20,26 @@ from bot.worker.posting import digest, is_ours, marker
 
 PREFIX = "weekly/"
 KEY = re.compile(rf"{PREFIX}\d{{4}}-W\d\d")
-CLOSED = "closed"
+CLOSED, ISSUES_OFF = "closed", "issues off"
+
+log = logging.getLogger(__name__)
+
+
+class IssuesOff(InputError):
+    pass
+
+
+def words_for_issues_off(full_name: str) -> str:
+    return (
+        f"{full_name} has Issues switched off, so it gets no weekly issue: switch them on in its settings, "
+        'or set `weekly_day = "never"`.'
+    )
+
+
+def was_refused(db: Database, repository: Repository) -> bool:
+    """Whether the latest weekly issue found Issues switched off, and another is still wanted."""
+    latest = posts.under(db, repository.id, PREFIX)[-1:]
+    return repository.settings.weekly_day != "never" and any(one.digest == ISSUES_OFF for one in latest)
 
 
 def post_weekly(context: Context, task: Task) -> None:
@@ -27,11 +50,24 @@ def post_weekly(context: Context, task: Task) -> None:
     posted = posts.under(context.db, context.repository.id, PREFIX)
     overtaken = any(one.key > _key(summary) for one in posted)
     if not (settings.watch_only or settings.weekly_day == "never" or summary.quiet or overtaken):
-        publish_summary(context, summary)
+        try:
+            publish_summary(context, summary)
+        except IssuesOff as error:
+            log.warning("no weekly issue", extra={"error": error})
 
 
 def publish_summary(context: Context, summary: Summary) -> int:
     """Create this week's issue, or edit it if there is one. Gives its number."""
+    try:
+        return _publish(context, summary)
+    except GithubException as error:
+        if error.status != 410:
+            raise
+        posts.save(context.db, context.repository.id, _key(summary), None, ISSUES_OFF)
+        raise IssuesOff(words_for_issues_off(context.repository.full_name)) from error
+
+
+def _publish(context: Context, summary: Summary) -> int:
     db, repository_id = context.db, context.repository.id
     key = _key(summary)
     text = render_weekly(summary, context.links)
