@@ -15,6 +15,7 @@ from analyzers.words import duration, plural
 from bot.doctor.remarks import Remark, fault, note, ok
 from bot.findings.waiting import waiting_for
 from bot.store import backups, database, faults, gauges, jobs, repositories, runners, tasks
+from bot.worker.duties import weekly
 
 LOW_DISK_BYTES = 1 << 30
 SHOWN_ERRORS = 5
@@ -81,6 +82,8 @@ def check_repositories(db: Database) -> Iterator[Remark]:
             )
         elif repository.settings.watch_only:
             yield note(f"{repository.full_name} sets watch_only, so nothing is posted there.")
+        elif weekly.was_refused(db, repository):
+            yield note(weekly.words_for_issues_off(repository.full_name))
     if valid := [repository for repository in installed if not repository.settings_error]:
         more = f" and {len(valid) - 1:,} more" if len(valid) > 1 else ""
         yield ok(f"Watching {valid[0].full_name}{more}.")

@@ -12,7 +12,6 @@ from bot.github import rest
 from bot.github.pacing import Pacer
 from bot.github.payloads import RepositoryPayload
 from bot.github.refusals import unless_refused
-from bot.github.requester import API_VERSION as API_VERSION
 from bot.github.requester import AppRequester, InstallationRequester, InstallationToken
 from bot.settings import Settings
 

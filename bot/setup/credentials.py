@@ -11,7 +11,7 @@ import requests
 from pydantic import BaseModel, Field, SecretStr
 
 from analyzers.errors import InputError
-from bot.github.app import API_VERSION
+from bot.github.requester import API_VERSION
 from bot.settings import REQUIRED, SETTINGS_FILE, read_saved
 from bot.setup.manifest import AppPlan
 from bot.store.ownership import refuse_root_in

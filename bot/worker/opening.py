@@ -46,6 +46,8 @@ class Draft:
 
 def open_pull(context: Context, draft: Draft) -> int:
     """Its number. Each step finds what an earlier try left, so a lost reply makes no second one."""
+    # A token has the permissions of the hour in which it was made, and this one may have been withdrawn.
+    context.github.forget_token(context.repository.installation_id)
     # A blob for each file, then the tree, the commit, the branch and the pull request.
     context.github.pacer.require(context.repository.installation_id, len(draft.files) + 4)
     try:
