@@ -6,7 +6,6 @@ import zipfile
 
 from github import GithubException
 from pydantic import ValidationError
-from sqlite_utils import Database
 
 from analyzers.errors import InputError
 from bot.github import artifacts
@@ -93,16 +92,18 @@ def collect_dispatched(context: Context, task: Task) -> None:
             jobs.close(context.db, job, Outcome(problem="runner", detail=str(error)))
         return
     if finish.lease == job.lease:
-        _finish(context.db, job, finish.outcome)
+        _finish(context, job, finish.outcome)
 
 
-def _finish(db: Database, job: StoredJob, outcome: Outcome) -> None:
+def _finish(context: Context, job: StoredJob, outcome: Outcome) -> None:
+    db = context.db
     with transaction(db):
         leases.finish(db, job, outcome)
         # After an outage the job is back in the queue, where no runner would claim it.
         for (retry_at,) in db.execute(
             "SELECT retry_at FROM jobs WHERE id = ? AND state = 'queued'", [job.id]
         ):
+            dispatching.note_not_sent(context, job)
             tasks.request(db, Duty.DISPATCH_JOB, job.repository_id, job.id, retry_at - time.time())
 
 
