@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from analyzers.causes.margins import NON_FINITE_LABEL
 from analyzers.changes import Tally, has_interval
 from analyzers.investigations import Count, Experiment, Histogram, Investigation
 from analyzers.rates import format_rate, interval
@@ -18,6 +19,10 @@ class Bar:
     count: int
     length: float
     fails: bool
+
+    @property
+    def non_finite(self) -> bool:
+        return self.label == NON_FINITE_LABEL
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from sqlite_utils import Database
 from analyzers.same_size import is_same_check
 from bot.calendar import WEEK
 from bot.comments.evidence import Evidence
+from bot.comments.markdown import join, reference
 from bot.findings.finding import Finding
 from bot.findings.fixed import MergedFix
 from bot.findings.pull import finding_from
@@ -87,7 +88,7 @@ def _after(fix: MergedFix, result: Result) -> Result:
     if not (earlier and result.standing is Standing.FLAKY):
         return result
     fixed = fix.state == "held" and not fix.failed_since
-    words = "merged, but the test has failed since" if fix.state == "failed_again" else "merged"
+    words = join(["merged in", reference(fix.pull), fix.state == "failed_again" and "but did not hold"])
     return replace(result, fix=words, merged_in=fix.pull, fixed=fixed)
 
 

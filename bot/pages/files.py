@@ -12,12 +12,14 @@ from bot.pages.details import Details, load_details
 from bot.pages.folders import on_this_machine
 from bot.pages.rendering import render
 from bot.pages.results import of_investigation
+from bot.pages.standing import BY_CAUSE
 from bot.store.repositories import Repository
 
 
 def investigations_page(investigations: Sequence[Investigation]) -> str:
     folder = on_this_machine(Path.cwd())
-    tests = [Details(found.test, [of_investigation(found, folder)]) for found in investigations]
+    bugs_first = sorted(investigations, key=lambda found: found.cause not in BY_CAUSE)
+    tests = [Details(found.test, [of_investigation(found, folder)]) for found in bugs_first]
     return render("tests.html", tests=tests, repository=None, links=None)
 
 

@@ -31,7 +31,8 @@ _markdown.add_render_rule("text", lambda _, tokens, index, *__: unbroken(tokens[
 _DIGITS = r"\d[\d,.:]{0,15}(?:e[+-]?\d{1,3})?"
 # A number, a range, a date or "3 of 1,000", with its unit. It is never too long for a phone's line.
 NUMBER = re.compile(
-    rf"((?<!\w)[-−(]?{_DIGITS}(?:(?:[-–]| of | in ){_DIGITS})?(?:-\d\d)?(?:%\)?| (?:s|min|h|ULP|GiB)\b)?)"
+    rf"((?<!\w)(?:[-−]|\((?:under |over )?)?{_DIGITS}(?:(?:[-–]| of | in ){_DIGITS})?"
+    r"(?:-\d\d)?(?:%\)?| (?:s|min|h|ULP|GiB)\b)?)"
 )
 
 

@@ -34,6 +34,16 @@ class Result:
         return standing_of(self.finding, self.evidence.investigation)
 
     @property
+    def checkout(self) -> str | None:
+        """The code that ran, in words. GitHub's own merge commit is in nobody's clone."""
+        if not (tested := self.evidence.outcome and self.evidence.outcome.tested_commit):
+            return None
+        merged = tested == self.finding.run.merge_sha if self.finding else tested != self.commit
+        if merged and self.pull and self.commit:
+            return f"`{self.commit[:7]}` checked out and its base branch merged in"
+        return f"`{tested[:7]}` checked out"
+
+    @property
     def unexplained(self) -> bool:
         return self.standing in (Standing.NOT_INVESTIGATED, Standing.NOT_REPRODUCED, Standing.NOT_SHOWN_FLAKY)
 

@@ -217,7 +217,7 @@ def test_the_charts_show_the_trials_that_gave_nan(browser, tmp_path):
     assert "NaN or inf" in margins.text and "NaN or inf" in ulps.text
     share = found.margins.counts[-1] / sum(found.margins.counts)
     assert share == pytest.approx(1 - 0.9**2, abs=0.07)
-    assert find(margins, ".failed")[-1].rect["width"] > 10
+    assert all(find(chart, ".failed")[-1].rect["width"] > 10 for chart in (margins, ulps))
 
 
 def test_an_experiments_dot_and_band_lie_at_its_rate_and_interval(browser, tmp_path):

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from analyzers.investigations import Count, Experiment, Histogram
+from analyzers.investigations import Cause, Count, Experiment, Histogram
 from bot.pages.charts import Rate, axis_end, experiment_rates
 from bot.pages.files import investigations_page
 from tests.support.investigations import full_investigation
@@ -57,3 +57,8 @@ def test_counts_that_cannot_be_are_left_out():
 def test_a_mark_that_reverses_text_shows_in_a_patch():
     found = full_investigation()
     assert "+a\ufffdb" in investigations_page([replace(found, fix=replace(found.fix, patch="+a\u202eb\n"))])
+
+
+def test_a_saved_page_of_several_tests_has_the_real_bug_first():
+    page = investigations_page([full_investigation(), full_investigation(test="test_bug", cause=Cause.BUG)])
+    assert page.index("test_bug") < page.index("test_sum")

@@ -220,7 +220,7 @@ def test_trials_on_a_faulty_gpu_are_no_rate(bot, pr, runner, api, pages):
     bot.deliver(red(pr))
     runner.answer(reran(100, 5000).model_copy(update={"problem": "device"}))
     assert data(api.jobs())["jobs"][0]["counted"] is None
-    assert "not run: the GPU is faulty" in text(pages.jobs())
+    assert "not run runner: gpu-1 the GPU is faulty" in text(pages.jobs())
 
 
 def test_a_bug_that_ci_has_not_seen_leads_and_lends_the_rounding_nothing(bot, pr, runner, api, pages):
