@@ -109,6 +109,8 @@ class Work(Message):
     seen: Seen | None = None
     # The rerun only has to show that a known fault is unchanged, and may end once it has.
     may_stop_early: bool = False
+    # CI's text does not tell whether `seen` is numeric. The job finds out first, and ends if it is not.
+    screen: bool = False
     first_seed: int = 0
     trials: int = 1000
     # For trials alone; set-up and builds have their own limit.
@@ -122,6 +124,8 @@ class Outcome(Message):
     tested_commit: Sha | None = None
     # Where the result was measured, if at another commit, at which the test behaves the same.
     reused_from: Sha | None = None
+    # CI's failure as a screening saw it, where that showed it to be numeric.
+    screened: Diagnosis | None = None
     rerun: RerunResult | None = None
     investigation: Investigation | None = None
     audit: Audit | None = None

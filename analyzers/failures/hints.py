@@ -57,6 +57,12 @@ _FIXED = {
         "The text shows no numeric or GPU cause. Treat it as an ordinary test failure.",
     ),
 }
+_UNCLEAR = Hint(
+    None,
+    "measure the check",
+    "The text does not show whether numbers are at fault. `numflake investigate` records what the check "
+    "compares, and how close it comes.",
+)
 _JUST_PAST = Hint(
     None,
     "just past a loose bound",
@@ -75,7 +81,7 @@ def hint_for(diagnosis: Diagnosis) -> Hint:
         return _shape_hint(diagnosis.facts.sizes)
     if diagnosis.kind is Kind.CUDA_LAUNCH:
         return _launch_hint(diagnosis.fault)
-    return _FIXED[diagnosis.kind]
+    return _UNCLEAR if diagnosis.unclear else _FIXED[diagnosis.kind]
 
 
 def _launch_hint(fault: str | None) -> Hint:

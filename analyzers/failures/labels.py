@@ -24,6 +24,8 @@ def kind_label(kind: Kind) -> str:
 
 def describe(diagnosis: Diagnosis) -> str:
     """The kind and its one most telling detail, as in "shape mismatch, 461 vs 460"."""
+    if diagnosis.unclear:
+        return "failed check"
     details = [] if diagnosis.fault in _SAID_BY_THE_LABEL else key_numbers(diagnosis)[:1]
     return ", ".join([kind_label(diagnosis.kind), *details])
 

@@ -73,6 +73,30 @@ def of_runs(db: Database, runs: Iterable[Run]) -> list[Sighting]:
     return Sighting.select(db, sql, json.dumps([run.id for run in runs]))
 
 
+def unclear_in(db: Database, run: Run) -> list[Sighting]:
+    """The failures whose text does not tell whether they are numeric, and that a rerun could ask."""
+    sql = """SELECT * FROM sightings WHERE run_id = ? AND outcome = 'failed' AND NOT numeric
+             AND json_extract(detail, '$.diagnosis.unclear') ORDER BY id LIMIT ?"""
+    return [one for one in Sighting.select(db, sql, run.id, FAILURES_KEPT_WHOLE) if one.failure.rerunnable]
+
+
+def make_numeric(
+    db: Database, repository_id: int, pull: int | None, sha: str, test: str, signature: str, found: Diagnosis
+) -> None:
+    """For one unclear failure, in all the runs on a commit. `found` is what a rerun made of it."""
+    sql = """SELECT sightings.* FROM runs INDEXED BY runs_by_commit
+             CROSS JOIN sightings INDEXED BY sightings_by_run ON run_id = runs.id
+             WHERE runs.repository_id = ? AND runs.pull IS ? AND sha = ? AND test = ? AND signature = ?
+             AND outcome = 'failed' AND NOT numeric"""
+    for one in Sighting.select(db, sql, repository_id, pull, sha, test, signature):
+        failure = one.failure if found.signature == signature else replace(one.failure, diagnosis=found)
+        detail = _failure.dump_json(failure, exclude_defaults=True).decode()
+        db.execute(
+            "UPDATE sightings SET numeric = 1, kind = ?, signature = ?, detail = ? WHERE id = ?",
+            [failure.diagnosis.kind, failure.diagnosis.signature, detail, one.id],
+        )
+
+
 def last_failure(
     db: Database, repository_id: int, test: str, sha: str | None, but_for_pulls: Sequence[int] = ()
 ) -> Sighting | None:

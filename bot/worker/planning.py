@@ -69,9 +69,12 @@ def plan_first_reruns(context: Context, pull: Pull | None, run: Run, suspects: l
     """Within this commit's budget of tests. A fork's code waits for a maintainer; its base does not."""
     db, repository, budget = context.db, context.repository, context.repository.settings.budget
     number = pull.number if pull else None
-    last_jobs = {
-        job.test: job for job in jobs.at_commit(db, repository.id, number, run.sha) if job.command_id is None
-    }
+    automatic = [job for job in jobs.at_commit(db, repository.id, number, run.sha) if job.command_id is None]
+    for job in automatic:
+        note_screening(context, job)
+    # Screenings have a budget of their own, so that they never keep a numeric failure from its rerun.
+    screened = {job.test for job in automatic if job.work.screen and not _worth_repeating(context, job, run)}
+    last_jobs = {job.test: job for job in automatic if not _only_screens(job)}
     planned = {test for test, job in last_jobs.items() if not _worth_repeating(context, job, run)}
     side: Side = "base" if pull and pull.fork else "head"
     source = (
@@ -80,12 +83,13 @@ def plan_first_reruns(context: Context, pull: Pull | None, run: Run, suspects: l
         else head_source(context, pull, run.sha, run.merge_sha)
     )
     queued_at = min((job.queued_at for job in last_jobs.values() if job.unfinished), default=time.time())
-    for suspect in suspects:
-        if len(planned) >= budget.tests:
-            break
-        if suspect.test in planned or (pull is None and _looked_into_lately(context, run, suspect)):
+    for suspect in (*suspects, *sightings.unclear_in(db, run)):
+        tests = planned if suspect.numeric else screened
+        if len(tests) >= budget.tests or suspect.test in planned or suspect.test in tests:
             continue
-        planned.add(suspect.test)
+        if pull is None and _looked_into_lately(context, run, suspect):
+            continue
+        tests.add(suspect.test)
         failure = suspect.failure
         work = work_for(
             context, failure, source, task="rerun", trials=budget.trials, budget_seconds=budget.rerun_seconds
@@ -93,7 +97,13 @@ def plan_first_reruns(context: Context, pull: Pull | None, run: Run, suspects: l
         jobs.add(
             db,
             repository,
-            work.model_copy(update={"seen": _seen(failure), "may_stop_early": bool(pull and not pull.fork)}),
+            work.model_copy(
+                update={
+                    "seen": _seen(failure),
+                    "screen": not suspect.numeric,
+                    "may_stop_early": bool(pull and not pull.fork),
+                }
+            ),
             pull=number,
             sha=run.sha,
             side=side,
@@ -104,6 +114,17 @@ def plan_first_reruns(context: Context, pull: Pull | None, run: Run, suspects: l
 
 def _seen(failure: Failure) -> Seen:
     return Seen(diagnosis=failure.diagnosis, sizes=sizes_of(failure.diagnosis, failure.text))
+
+
+def _only_screens(job: StoredJob) -> bool:
+    return job.work.screen and job.so_far.screened is None
+
+
+def note_screening(context: Context, job: StoredJob) -> None:
+    """Once a screening has shown a failure to be numeric, its sightings count like any other's."""
+    if job.work.screen and job.work.seen and (found := job.so_far.screened):
+        signature = job.work.seen.diagnosis.signature
+        sightings.make_numeric(context.db, job.repository_id, job.pull, job.sha, job.test, signature, found)
 
 
 def _worth_repeating(context: Context, job: StoredJob, run: Run) -> bool:
@@ -148,12 +169,12 @@ def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
     if outcome.ran_other_code or (pull and not (pull.open and pull.head_sha == job.sha)):
         return
     siblings = jobs.of_test_at(context.db, job.repository_id, job.test, job.pull, job.sha)
-    automatic = [one for one in siblings if one.command_id is None]
+    automatic = [one for one in siblings if one.command_id is None and not _only_screens(one)]
     if not automatic:
         return
 
     def add(side: Side, **changes: Any) -> None:
-        work = job.work.model_copy(update=changes | {"may_stop_early": False})
+        work = job.work.model_copy(update=changes | {"may_stop_early": False, "screen": False})
         jobs.add(
             context.db,
             context.repository,

@@ -83,7 +83,7 @@ class JobRun:
             # Seeds that ran at another commit say nothing of this one.
             self._outcome = Outcome(tested_commit=preparation.commit)
         known, resumed = EarlierResults(self._work, preparation, self._gpus.devices), self._outcome.rerun
-        if answer := known.answer():
+        if not self._work.screen and (answer := known.answer()):
             self._outcome = answer
             return
         base = self._work.changed_since
@@ -97,6 +97,8 @@ class JobRun:
             return
         self._stage("finding the test")
         subject = find_subject(self._work, workspace)
+        if self._work.screen and not (self._outcome.screened or self._screen(subject)):
+            return
         if self._work.task == "rerun":
             trials = self._work.trials if resumed else known.first_trials
             result = self._rerun(subject, workspace, trials)
@@ -109,6 +111,14 @@ class JobRun:
             raise JobProblem("needs_gpu", NEEDS_GPU, reason)
         if not resumed:
             known.keep(self._outcome)
+
+    def _screen(self, subject: Subject) -> bool:
+        from gpu_runner.experiments.screening import screen
+
+        assert self._work.seen
+        self._stage("seeing whether the failure is numeric")
+        self._note(screened=screen(subject, self._work.seen.diagnosis, self._host.folders.checkout))
+        return self._outcome.screened is not None
 
     def _source(self) -> Source:
         """A rerun that began at the head goes on there, even if the merge commit can be had by now."""

@@ -20,7 +20,7 @@ from bot.store.pulls import Pull
 from bot.store.tasks import Duty, Task
 from bot.worker.context import Context
 from bot.worker.merging import follow_proposals, report_confirmation
-from bot.worker.planning import plan_after
+from bot.worker.planning import note_screening, plan_after
 from bot.worker.posting import post_comment
 
 # Results that arrive this close together share one edit.
@@ -69,6 +69,7 @@ def follow_job(context: Context, task: Task) -> None:
 
 def _follow_evidence(context: Context, job: StoredJob) -> None:
     db, repository_id = context.db, context.repository.id
+    note_screening(context, job)
     plan_after(context, pulls.get(db, repository_id, job.pull), job)
     # A base's result can put the change to blame, which the replies on that test then have to say.
     siblings = jobs.of_test_at(db, repository_id, job.test, job.pull, job.sha)
