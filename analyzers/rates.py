@@ -27,6 +27,13 @@ def interval(failures: int, trials: int) -> tuple[float, float]:
     return float(betaincinv(failures, passes + 1, TAIL)), float(betaincinv(failures + 1, passes, 1 - TAIL))
 
 
+def chance_of_at_least(count: int, trials: int, rate: float) -> float:
+    """The one-sided binomial test's p-value."""
+    from scipy.special import bdtrc
+
+    return float(bdtrc(count - 1, trials, min(rate, 1.0))) if count > 0 else 1.0
+
+
 def chance_of_red(rate: float, runs: int) -> float:
     """The chance that at least one of `runs` independent runs fails."""
     return 1 - (1 - rate) ** runs

@@ -1,7 +1,6 @@
 """Whether the quarantine excuses a run's failures. Wherever there is doubt, it does not."""
 
 import ast
-import math
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -14,7 +13,7 @@ from analyzers.failures.raised import OUTPUT_HEADING, find_raised
 from analyzers.failures.text import NON_FINITE
 from analyzers.quarantine.entries import Entry
 from analyzers.quarantine.sizes import MEASURES, sizes_of
-from analyzers.rates import format_percent
+from analyzers.rates import chance_of_at_least, format_percent
 from analyzers.triage import Failure, Triage
 
 # A file's text, by its path in a traceback.
@@ -143,10 +142,9 @@ def _unless_too_often(ruling: Ruling, failures: int, reports: int) -> Ruling:
     """A regression that is no larger than the flake still fails every job of a matrix."""
     if not (ruling.excused and ruling.entry) or failures < _FEWEST_REPEATS:
         return ruling
-    # The first failure is why we look. This bounds the chance of the others from above.
-    rate, further = ruling.entry.rate, failures - 1
-    ways = math.comb(max(reports, failures) - 1, further)
-    if math.log(ways) + further * math.log(rate) >= math.log(_UNLIKELY):
+    # The first failure is why we look, so only the others count.
+    rate = ruling.entry.rate
+    if chance_of_at_least(failures - 1, max(reports, failures) - 1, rate) >= _UNLIKELY:
         return ruling
     objection = f"It failed {failures:,} times here, which a rate of {format_percent(rate)} does not explain."
     return replace(ruling, objection=objection)

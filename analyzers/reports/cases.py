@@ -92,11 +92,14 @@ def case_name(attributes: dict[str, str], suite: str = "") -> CaseName:
     classname, name = attributes.get("classname", ""), attributes.get("name", "")
     if not _is_tidy(classname + name, MAX_NAME):
         classname, name = tidy(classname), tidy(name)
-    if "@" in name and (grouped := _XDIST_GROUP.fullmatch(name)):
-        name = grouped[1]
+    name = without_group(name)
     file = tidy(attributes["file"]).replace("\\", "/") if "file" in attributes else ""
     # CTest repeats the name as the class.
     return CaseName("" if classname == name else classname, name or suite or "(unnamed)", file or None)
+
+
+def without_group(name: str) -> str:
+    return grouped[1] if "@" in name and (grouped := _XDIST_GROUP.fullmatch(name)) else name
 
 
 def is_one_test(attributes: dict[str, str], outcome: Outcome) -> bool:

@@ -4,19 +4,18 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import IO
+
+from charset_normalizer import from_bytes
+from charset_normalizer.utils import any_specified_encoding
 
 from analyzers.reports.limits import MB
 
 HEAD_BYTES = 64 * 1024
 
 _DECLARATION = re.compile(r"[\s\ufeff]*(?:<\?xml\s[^>]{0,200}>)?")
-# Python's other codecs, such as rot13 and unicode_escape, are not for documents.
-_DECLARED_ENCODING = re.compile(
-    rb"(?i)\s{0,200}<\?xml[^>]{0,100}encoding ?= ?[\"']"
-    rb"((?:iso-8859|latin|windows|cp|koi8|gb|big5|euc|shift)[\w-]{0,20})[\"']"
-)
+# The longest declaration of an encoding ends within this many bytes.
+_OPENING_BYTES = 64
 _CONTROLS = bytes(code for code in range(32) if code not in b"\t\n\r")
 # Line ends and quotes are nearly all the references in a report, and are legal.
 _REFERENCE = re.compile(rb"&#(?!10;|x0?A;|13;|34;|39;)(x[0-9a-fA-F]{1,8}|\d{1,10});")
@@ -25,12 +24,12 @@ _ESCAPE = b"#x1B"
 
 
 def decode_head(head: bytes) -> str:
-    return head.decode(_encoding_of(head), "replace").lstrip("\ufeff")
+    return head.decode(encoding_of(head), "replace").lstrip("\ufeff")
 
 
 def utf8_chunks(head: bytes, rest: IO[bytes]) -> Iterator[bytes]:
     """The document without its declaration, and without the characters that XML forbids."""
-    decoder = codecs.getincrementaldecoder(_encoding_of(head))("replace")
+    decoder = codecs.getincrementaldecoder(encoding_of(head))("replace")
     text = decoder.decode(head)
     prolog = _DECLARATION.match(text)
     assert prolog
@@ -44,12 +43,15 @@ def utf8_chunks(head: bytes, rest: IO[bytes]) -> Iterator[bytes]:
     yield _scrub(pending + decoder.decode(b"", final=True).encode(errors="replace"))
 
 
-def _encoding_of(head: bytes) -> str:
-    """As XML has it: the first bytes tell the UTF encodings apart, and a declaration names any other."""
-    if declared := _DECLARED_ENCODING.match(head):
-        with suppress(LookupError):
-            return codecs.lookup(declared[1].decode()).name
-    return json.detect_encoding(head)
+def encoding_of(head: bytes) -> str:
+    """The one that the file declares, if its first bytes fit that; otherwise the UTF that they show.
+
+    Nothing else is a candidate: left to guess, a detector takes UTF-8 with one stray byte for a code page.
+    """
+    opening, utf = head[:_OPENING_BYTES], json.detect_encoding(head)
+    fitting = from_bytes(opening, cp_isolation=[any_specified_encoding(opening) or utf]).best()
+    # Writers that declare ASCII still print UTF-8.
+    return fitting.encoding if fitting and fitting.encoding not in ("ascii", "utf_8") else utf
 
 
 def _scrub(data: bytes) -> bytes:

@@ -24,17 +24,22 @@ from analyzers.reports.limits import (
     too_large,
     too_many_members,
 )
+from analyzers.reports.logs.read import read_log
 from analyzers.reports.tally import Tally
 from analyzers.triage import Triage
 
 STANDARD_INPUT = "-"
 
 _REPORT_SUFFIXES = (".xml", ".xml.gz", ".zip")
+_ALSO_REPORTS = (".junit", ".xunit")
 # Read only where there is no report: beside one, these are mostly its duplicate, or a build.
 _TAR_SUFFIXES = (".tar", ".tar.gz", ".tgz")
 _LOG_SUFFIXES = (".log", ".txt", ".out", ".log.gz", ".txt.gz")
+# GitHub's zip of a run's logs has each job's whole log, and its steps again in a folder.
+_WHOLE_JOB = re.compile(r"\d{1,4}_([^/]+)\.txt")
 _COMMIT_FILE = re.compile(r"(?i)(?:(?:github|git|merge|commit)[_-]?)*(?:sha|commit|hash|revision)(?:\.txt)?")
 _COMMIT = re.compile(r"(?:\w{1,20} ?[=:] ?)?([0-9a-fA-F]{40}|[0-9a-fA-F]{64})")
+_XML = re.compile(r"<[?!]|<[\w:.-]{1,100}(?:[\s/>]|$)")
 _ROOT = re.compile(r"<(?![?!])([\w:.-]{1,100})[\s/>]")
 _SUITE = re.compile(r"<(?:\w{1,40}:)?testsuite")
 _SKIPPED_FOLDERS = ("node_modules", "site-packages", "__pycache__", "__MACOSX", ".git", ".tox", ".venv")
@@ -67,6 +72,11 @@ class Input:
     @property
     def is_empty(self) -> bool:
         return not (self.reports or self.problems or self.commit or self.repeats_another)
+
+    @property
+    def needed_second_look(self) -> bool:
+        """Whether it had no report, so that its tars and logs were opened."""
+        return self._second_look
 
     def read_file(self, file: IO[bytes]) -> None:
         """From a file that can seek."""
@@ -126,9 +136,7 @@ class Input:
     def _may_matter(self, name: str) -> bool:
         if self._second_look:
             return name.lower().endswith(_TAR_SUFFIXES + (_LOG_SUFFIXES if self._reads_logs else ()))
-        return name.lower().endswith((*_REPORT_SUFFIXES, ".junit", ".xunit")) or bool(
-            _COMMIT_FILE.fullmatch(name)
-        )
+        return name.lower().endswith(_REPORT_SUFFIXES + _ALSO_REPORTS) or bool(_COMMIT_FILE.fullmatch(name))
 
     def _read(self, place: _Place, member: Member) -> None:
         try:
@@ -140,6 +148,8 @@ class Input:
                         self._read_gzipped(place, file)
                 elif place.must_be_read and archives.is_archive(head):
                     self._read_archive(place, head, file)
+                elif self._may_be_log(place, head):
+                    self._read_log(place, file, member.size)
                 elif self._is_report(place, decode_head(head)):
                     self._spend_size(place, member.size)
                     place = replace(place, named=True)
@@ -171,17 +181,39 @@ class Input:
                 self._read(_Place(f"{place.source}/{member.name}", depth=place.depth + 1), member)
 
     def _worth_opening(self, archive: _Place, members: Iterator[Member]) -> Iterator[Member]:
-        if not self._second_look:
-            return (
-                one for one in members if not one.name.lower().endswith(_TAR_SUFFIXES + _LOG_SUFFIXES[3:])
-            )
+        # A tar inside the input is first opened on the second look.
         is_new = not archive.named and archive.source.lower().endswith(_TAR_SUFFIXES)
-        return (one for one in members if is_new or self._may_matter(one.name))
+        jobs: set[str] = set()
+        for member in members:
+            if not self._second_look:
+                if not member.name.lower().endswith(_TAR_SUFFIXES):
+                    yield member
+            elif (is_new or self._may_matter(member.name)) and member.name.rpartition("/")[0] not in jobs:
+                if whole := _WHOLE_JOB.fullmatch(member.name):
+                    jobs.add(whole[1])
+                yield member
+
+    def _may_be_log(self, place: _Place, head: bytes) -> bool:
+        if not self._reads_logs or _is_commit_file(place.source):
+            return False
+        if not (place.named or (self._second_look and place.source.lower().endswith(_LOG_SUFFIXES))):
+            return False
+        text = decode_head(head).lstrip()
+        return bool(text) and not _XML.match(text)
+
+    def _read_log(self, place: _Place, file: IO[bytes], size: int) -> None:
+        if found := read_log(tidy(place.source), file, size, self.budget):
+            self.reports.append(found)
+            self.problems += found.unreadable
+        elif place.named:
+            raise Unreadable(
+                "is neither XML nor a zip, nor a log with a run of pytest, unittest or GoogleTest in it; save"
+                " their whole output, or make a JUnit report with `pytest --junitxml=FILE`."
+            )
 
     def _is_report(self, place: _Place, head: str) -> bool:
         text = head.strip()
-        name = re.split(r"[/\\]", place.source)[-1]
-        if _COMMIT_FILE.fullmatch(name) and (commit := _COMMIT.fullmatch(text)):
+        if _is_commit_file(place.source) and (commit := _COMMIT.fullmatch(text)):
             self.commit = self.commit or commit[1].lower()
             return False
         if not place.must_be_read:
@@ -213,8 +245,20 @@ class Input:
         self.reports.append(mark_broken_environment(tally.result()))
 
 
+def _is_commit_file(source: str) -> bool:
+    return bool(_COMMIT_FILE.fullmatch(re.split(r"[/\\]", source)[-1]))
+
+
 def _open_binary(path: str) -> IO[bytes]:
     return open(path, "rb")
+
+
+def files_to_send(folder: str, *, has_reports: bool) -> list[str]:
+    """Those that a reader would open: the reports, or failing them the tars and logs."""
+    others = () if has_reports else _TAR_SUFFIXES + _LOG_SUFFIXES
+    return _files_under(
+        folder, lambda name: name.lower().endswith((*_REPORT_SUFFIXES, *_ALSO_REPORTS, *others))
+    )
 
 
 def _files_under(folder: str, wanted: Callable[[str], bool]) -> list[str]:

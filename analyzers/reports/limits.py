@@ -45,6 +45,8 @@ class Limits:
 
     unpacked_bytes: int = MAX_UNZIPPED_BYTES
     tag_bytes: int = MAX_TAG_BYTES
+    # Of a longer log, only the end is read.
+    log_bytes: int = 64 * MB
     members: int = MAX_MEMBERS
     elements: int = MAX_ELEMENTS
     suites: int = MAX_SUITES
@@ -74,13 +76,14 @@ class Budget:
         limits = Limits(
             unpacked_bytes=256 * MB,
             tag_bytes=4 * MB,
+            log_bytes=8 * MB,
             members=10_000,
             elements=600_000,
             suites=20_000,
             passes=100_000,
             retries=500,
         )
-        return cls(limits, Quota(for_any=1000, for_new_tests=1600, for_new_errors=2000, characters=2000))
+        return cls(limits, Quota(for_any=1000, for_new_tests=1600, for_new_errors=2000, characters=4000))
 
     @property
     def is_spent(self) -> bool:

@@ -96,7 +96,7 @@ class Tally:
             self.property("hostname", suite.hostname)
         # pytest writes one suite a run, so a second one was merged in from another process.
         if suite.name == "pytest":
-            self._start_process()
+            self.start_process()
 
     def close_suite(self) -> None:
         suite = self.suites.pop()
@@ -203,7 +203,7 @@ class Tally:
         case = case_name(attributes, suite.name)
         # CTest starts a program for each case.
         if key[0] == key[1] and "status" in attributes:
-            self._start_process()
+            self.start_process()
         diagnosis, text = min(
             map(self._diagnose, outcome.failures[:_FAILURES_READ_PER_CASE]), key=_least_telling
         )
@@ -228,7 +228,7 @@ class Tally:
             diagnosis, text = self._diagnose(f"{lone.text}\n{OUTPUT_HEADING}\n{output}")
             self.failures[-1] = replace(lone, diagnosis=diagnosis, text=text)
 
-    def _start_process(self) -> None:
+    def start_process(self) -> None:
         if self.process_starts[-1] != len(self.failures):
             self.process_starts.append(len(self.failures))
 

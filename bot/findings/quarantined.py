@@ -1,6 +1,5 @@
 """The default branch's quarantine, beside what CI has done with it lately."""
 
-import math
 import time
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -9,6 +8,7 @@ from sqlite_utils import Database
 
 from analyzers.changes import SIGNIFICANCE
 from analyzers.quarantine.entries import Entry
+from analyzers.rates import chance_of_at_least
 from bot.store import proposals, runs, sightings
 from bot.store.proposals import Proposal
 from bot.store.pulls import Pull
@@ -35,11 +35,9 @@ class Quarantined:
     @property
     def too_often(self) -> bool:
         chance = min(FAR_MORE * self.rate, (1 + min(self.rate, 1)) / 2)
-        by_luck = sum(
-            math.comb(self.runs, count) * chance**count * (1 - chance) ** (self.runs - count)
-            for count in range(self.excused, self.runs + 1)
-        )
-        return self.excused >= FEWEST_FAILURES and by_luck < SIGNIFICANCE
+        if self.excused < FEWEST_FAILURES:
+            return False
+        return chance_of_at_least(self.excused, self.runs, chance) < SIGNIFICANCE
 
     @property
     def needs_attention(self) -> bool:

@@ -25,6 +25,14 @@ def repository_root(folder: Path) -> Path:
     return next((one for one in places if (one / ".git").exists() or (one / ".github").is_dir()), folder)
 
 
+def _is_report(target: str) -> bool:
+    return (
+        target == "-"
+        or target.lower().endswith((".xml", ".zip", ".gz", ".log", ".txt"))
+        or os.path.isdir(target)
+    )
+
+
 @dataclass(frozen=True)
 class Checkout:
     root: Path
@@ -69,7 +77,7 @@ class Checkout:
         names = list(dict.fromkeys(entry.name for entry in self.entries()))
         chosen: list[str] = []
         for target in targets:
-            if target.lower().endswith((".xml", ".zip")) or os.path.isdir(target):
+            if _is_report(target):
                 failed = {failure.case.full for failure in triage_paths([target]).failures}
                 matching = [name for name in names if name in failed]
             else:

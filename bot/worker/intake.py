@@ -15,7 +15,8 @@ from requests import RequestException
 from analyzers.errors import InputError
 from analyzers.reports.cases import tidy
 from analyzers.reports.inputs import Input
-from analyzers.reports.limits import MAX_PROPERTIES, Budget
+from analyzers.reports.limits import MAX_PROPERTIES, MB, Budget, Unreadable
+from analyzers.reports.logs.read import read_log
 from analyzers.reports.read import no_report, outcome_of
 from analyzers.triage import Triage
 from analyzers.words import plural
@@ -24,10 +25,11 @@ from bot.github.jobs import WorkflowJob
 from bot.github.payloads import WorkflowRun
 from bot.github.refusals import rate_limit_wait
 from bot.store.runs import Reading
-from bot.worker.context import Context
+from bot.worker.context import LOOKUP_ERRORS, Context, optional
 
 COMMIT_PROPERTY = re.compile(r"(github|git|merge|commit)?[_.-]?(sha|commit)([_.-](sha|id))?", re.IGNORECASE)
 MAX_ARTIFACTS = 256
+MAX_LOGS = 20
 MAX_NOTES = 20
 # For all of a run's downloads together.
 DOWNLOAD_SECONDS = 180.0
@@ -69,16 +71,43 @@ def read_upload(files: Iterable[tuple[str, IO[bytes]]]) -> Intake:
 
 def read_run(context: Context, run: WorkflowRun, tries: int) -> Intake | None:
     """None for a run that a person or a newer push cancelled. `tries` counts this one."""
+    listed: list[WorkflowJob] = []
     timed_out = []
     if run.conclusion == "cancelled":
-        timed_out = jobs.out_of_time(context.api, jobs.of_attempt(context.api, run))
+        listed = jobs.of_attempt(context.api, run)
+        timed_out = jobs.out_of_time(context.api, listed)
         if not timed_out:
             return None
     context.refresh_repository_settings()
     reader = _RunReader(context, run, tries)
     reader.read_artifacts()
+    if run.conclusion != "success" and not any(one.failed or one.failures for one in reader.readings):
+        listed = listed or _jobs_of(context, run, tries)
+        if run.conclusion != "cancelled":
+            timed_out = optional(lambda: jobs.out_of_time(context.api, listed)) or []
+        reader.read_logs([job for job in listed if job.conclusion == "failure" or job in timed_out])
     reader.note_time_outs(timed_out)
     return reader.result()
+
+
+def _jobs_of(context: Context, run: WorkflowRun, tries: int) -> list[WorkflowJob]:
+    try:
+        return jobs.of_attempt(context.api, run)
+    except LOOKUP_ERRORS as error:
+        if _is_worth_retrying(error, tries):
+            raise
+        return []
+
+
+def _is_worth_retrying(error: Exception, tries: int) -> bool:
+    if rate_limit_wait(error) is not None:
+        return True
+    if isinstance(error, downloads.TooSlow):
+        return tries < TRIES_WHEN_SLOW
+    is_refusal = isinstance(error, GithubException) and error.status in (404, 410)
+    return (
+        isinstance(error, GithubException | RequestException) and not is_refusal and tries < TRIES_WHEN_DOWN
+    )
 
 
 class _RunReader:
@@ -114,14 +143,44 @@ class _RunReader:
             if given.is_empty:
                 self.remarks.append(no_report(artifact.name))
 
+    def read_logs(self, failed: list[WorkflowJob]) -> None:
+        """A job whose log shows no tests, or is gone, is passed over: it may be a build or a linter."""
+        unread = []
+        for index, job in enumerate(failed):
+            if index >= MAX_LOGS or self.budget.is_spent or self.seconds_left <= 0:
+                unread.append(f"The limits for one run left {plural(len(failed) - index, 'log')} unread.")
+                break
+            name = f"The log of {tidy(job.name, 200)}"
+            save = partial(downloads.fetch, self.context.api, f"/actions/jobs/{job.id}/logs")
+            try:
+                self._fetch(name, save, partial(self._read_log, name))
+            except Unreadable as error:
+                unread.append(f"{name} {error}")
+            except downloads.TooLarge:
+                unread.append(
+                    f"{name} is over {downloads.MAX_BYTES // MB} MB: print less, or upload a report."
+                )
+            except InputError as error:
+                unread.append(str(error))
+            except downloads.Gone:
+                continue
+        (self.gaps if self._has_tests else self.remarks).extend(unread)
+
+    def _read_log(self, name: str, file: IO[bytes]) -> None:
+        if found := read_log(name, file, file.tell(), self.budget):
+            self.readings.append(found)
+
+    @property
+    def _has_tests(self) -> bool:
+        """A run with no sign of a test, such as a build of the docs, is not ours to speak of."""
+        return bool(self.gaps) or any(reading.reports or reading.gaps for reading in self.readings)
+
     def note_time_outs(self, timed_out: list[WorkflowJob]) -> None:
-        # A job with no tests in it, such as a build of the docs, is not ours to speak of.
-        has_tests = any(reading.reports or reading.gaps for reading in self.readings)
         for job in timed_out:
             sentence = (
                 f"The job `{tidy(job.name, 200)}` ran past its time limit, so its tests may not all have run."
             )
-            (self.gaps if has_tests else self.remarks).append(sentence)
+            (self.gaps if self._has_tests else self.remarks).append(sentence)
 
     def result(self) -> Intake:
         triage = _as_one_run(self.readings)
@@ -136,16 +195,15 @@ class _RunReader:
             began = time.monotonic()
             try:
                 save(file, min(downloads.DEADLINE_SECONDS, self.seconds_left))
-            except downloads.TooSlow:
-                if self.tries < TRIES_WHEN_SLOW:
-                    raise
-                raise InputError(
-                    f"{what} took too long to download: re-run the job to have it read."
-                ) from None
             except (GithubException, RequestException) as error:
-                if self.tries < TRIES_WHEN_DOWN or rate_limit_wait(error) is not None:
+                if _is_worth_retrying(error, self.tries):
                     raise
-                raise InputError(f"{what} could not be downloaded: re-run the job to have it read.") from None
+                cause = (
+                    "took too long to download"
+                    if isinstance(error, downloads.TooSlow)
+                    else "could not be downloaded"
+                )
+                raise InputError(f"{what} {cause}: re-run the job to have it read.") from None
             finally:
                 self.seconds_left -= time.monotonic() - began
             read(file)

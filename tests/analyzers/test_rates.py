@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import bdtr, bdtrc
 
-from analyzers.rates import format_percent, format_rate, interval, trials_to_show_fix
+from analyzers.rates import chance_of_at_least, format_percent, format_rate, interval, trials_to_show_fix
 
 
 @given(st.integers(1, 1_000_000), st.floats(0, 1))
@@ -42,3 +42,8 @@ def test_only_all_is_written_as_100_percent():
 )
 def test_a_fix_shows_after_ten_old_gaps_and_more_after_a_single_failure(failures, trials, needed):
     assert trials_to_show_fix(failures, trials) == needed
+
+
+@pytest.mark.parametrize(("count", "chance"), [(0, 1), (1, 7 / 8), (2, 4 / 8), (3, 1 / 8)])
+def test_the_chance_of_at_least_so_many_heads_in_three_tosses(count, chance):
+    assert chance_of_at_least(count, 3, 0.5) == pytest.approx(chance)

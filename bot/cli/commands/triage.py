@@ -6,14 +6,16 @@ import click
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of the table.")
 @click.option("--markdown", is_flag=True, help="Print the bot's comment, as for a job summary.")
 def triage(reports: tuple[str, ...], as_json: bool, markdown: bool) -> None:
-    """Name each failure in JUnit reports, and say what to do next.
+    """Name each failure in JUnit reports or a log, and say what to do next.
 
-    REPORT is a JUnit XML file, a folder or a zip. Nothing is run.
+    REPORT is a JUnit XML file, a saved log of pytest, unittest or GoogleTest, a folder or a zip. Any of them
+    may be gzipped, and - reads standard input. Nothing is run.
 
     \b
-    Example:
+    Examples:
       pytest --junitxml=junit.xml
       numflake triage junit.xml
+      gh run view --log-failed 123456 | numflake triage -
     """
     import json
 

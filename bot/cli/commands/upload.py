@@ -14,6 +14,7 @@ import click
 def upload(reports: tuple[Path, ...], url: str | None, **stated: str | int | None) -> None:
     """Send reports from Jenkins, CircleCI or another CI system to the bot.
 
+    REPORT is as in `numflake triage`, so a saved log will do, and - reads standard input.
     The repository's token goes in NUMFLAKE_TOKEN. What the options leave out is read from the CI system's
     own variables. Send passing runs too: they fold the comment.
 
@@ -22,9 +23,11 @@ def upload(reports: tuple[Path, ...], url: str | None, **stated: str | int | Non
       numflake upload build/test-results --url https://numflake.example.org
     """
     from bot.ci_variables import describe_job, pushed_commit
-    from bot.uploading import send_reports
+    from bot.uploading import merge_parents, send_reports
 
     fields = describe_job(os.environ) | {name: str(value) for name, value in stated.items() if value}
     if "commit" in fields:
         fields["commit"] = pushed_commit(fields["commit"])
+        if parents := merge_parents(fields["commit"]):
+            fields["parents"] = parents
     click.echo(send_reports(reports, url, os.environ.get("NUMFLAKE_TOKEN", "").strip(), fields))

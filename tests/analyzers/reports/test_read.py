@@ -1,3 +1,6 @@
+import gzip
+import io
+import tarfile
 import zipfile
 from functools import partial
 
@@ -151,6 +154,63 @@ def test_a_zip_past_a_limit_gives_its_first_failures_but_never_its_passes_alone(
     assert (triage.failed, cause in triage.unreadable[0]) == (2, True)
     with pytest.raises(InputError, match=cause):
         read_zip(*[REPORT.replace("failure", "skipped")] * 3)
+
+
+def tarred(members):
+    data = io.BytesIO()
+    with tarfile.open(fileobj=data, mode="w:gz") as archive:
+        for name, text in members.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    return data.getvalue()
+
+
+def read_saved(folder, content):
+    (folder / "results").write_bytes(content.encode() if isinstance(content, str) else content)
+    return triage_paths([folder / "results"])
+
+
+GZIPPED = gzip.compress(REPORT.encode())
+
+
+@pytest.mark.parametrize(
+    "packed",
+    [
+        GZIPPED,
+        zipped({"junit.xml.gz": GZIPPED}),
+        zipped({"junit.xml": GZIPPED}),
+        gzip.compress(zipped({"junit.xml": REPORT})),
+        tarred({"./out/junit.xml": REPORT, "build.log": "ok"}),
+        zipped({"results.tar.gz": tarred({"junit.xml": REPORT})}),
+        zipped({"junit.xml": REPORT, "source.tar.gz": tarred({"fixture.xml": REPORT})}),
+    ],
+    ids=lambda _: "",
+)
+def test_a_packed_report_is_read_once(tmp_path, packed):
+    triage = read_saved(tmp_path, packed)
+    assert (counts(triage), triage.gaps) == ((2, 1, 0), ())
+
+
+def test_a_gzip_that_unpacks_past_the_limit_is_refused(monkeypatch):
+    limit(monkeypatch, unpacked_bytes=1000)
+    with pytest.raises(InputError, match="unpacked reports"):
+        read(gzip.compress(suite(" " * 2000).encode()))
+
+
+def test_a_report_cut_anywhere_is_never_taken_for_whole_or_green(tmp_path):
+    text = '<failure message="assert 0.5 &lt; 0.25">def test_c():\nE   assert 0.5 &lt; 0.25\n</failure>'
+    report = suite(case("test_a"), case("test_b", "assert 0.1 == 0.2"), case("test_c", inside=text))
+    found = set()
+    for content in (report.encode(), gzip.compress(report.encode())):
+        for size in range(len(content)):
+            try:
+                triage = read_saved(tmp_path, content[:size])
+            except InputError:
+                continue
+            assert triage.failures and triage.unreadable
+            found |= {(one.case.name, one.diagnosis.error.rpartition("assert")[2]) for one in triage.failures}
+    assert found - {("test_b", "")} == {("test_b", " 0.1 == 0.2"), ("test_c", " 0.5 < 0.25")}
 
 
 def test_a_zip_of_too_many_files_is_refused(monkeypatch):

@@ -161,3 +161,30 @@ def test_suite_properties_and_times_are_kept():
     times = (case(time, time=time) for time in ("1,000.5", "0,25", "-3", "nan", ""))
     triage = read(f'<testsuite hostname="gpu-3">{properties}{"".join(times)}</testsuite>')
     assert (triage.properties, triage.seconds) == ({"hostname": "gpu-3", "gpu": "T4"}, 1000.75)
+
+
+def test_rerun_elements_are_failed_attempts_unless_the_test_fails_in_the_end():
+    attempt = f'<rerun message="{FAILED}">{FAILED}</rerun>'
+    cases = (
+        case("test_twice", inside=attempt * 2),
+        *(case("test_apart", inside=inside) for inside in (attempt, attempt, "")),
+        case("test_never", inside=attempt),
+        case("test_never", FAILED, inside=attempt),
+    )
+    triage = read(suite(*cases))
+    retried = [(one.case.name, one.failed_attempts, one.diagnosis.kind) for one in triage.retried]
+    assert retried == [("test_twice", 2, "tolerance"), ("test_apart", 2, "tolerance")]
+    assert [failure.case.name for failure in triage.failures] == ["test_never"]
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("test_a@gpu0", "test_a"),
+        ("test_a[x@y]@gpu0", "test_a[x@y]"),
+        ("test_a[x@y]", None),
+        ("mails a@b", None),
+    ],
+)
+def test_an_xdist_group_is_no_part_of_a_name(written, name):
+    assert read(suite(case(written, FAILED))).failures[0].case.name == (name or written)

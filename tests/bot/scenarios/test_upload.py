@@ -2,8 +2,10 @@ import subprocess
 
 import pytest
 import requests
+from click.testing import CliRunner
 
 from bot.ci_variables import describe_job
+from bot.cli import main
 from bot.github.payloads import RepositoryPayload
 from bot.store import repositories, tokens
 from tests.support.reports import TOLERANCE, junit
@@ -42,21 +44,55 @@ def test_a_jenkins_job_gets_the_same_comment_once(bot, pr, token, reports, runne
     assert runner.claim().work.source.merge_commit == pr.merge
 
 
+@pytest.mark.parametrize("committer", ["nobody@nowhere", "ci@example.org"])
 def test_a_merge_that_jenkins_made_itself_stands_for_the_pull_requests_head(
-    bot, repo, pr, token, reports, runner
+    bot, github, repo, pr, token, reports, runner, committer
 ):
     clone = reports.parent / "clone"
     repo.push_main({"moved": "on"})
-    jenkins = ["git", "-C", clone, "-c", "user.name=Jenkins", "-c", "user.email=nobody@nowhere"]
+    jenkins = ["git", "-C", clone, "-c", "user.name=Jenkins", "-c", f"user.email={committer}"]
     repo.git("worktree", "add", "--quiet", "--detach", str(clone), pr.head)
     subprocess.run([*jenkins, "merge", "--quiet", "--no-edit", repo.main], check=True)
     merge = subprocess.check_output([*jenkins, "rev-parse", "HEAD"], text=True).strip()
 
+    github.fail(f"/commits/{merge}", 404)
     variables = {"GIT_COMMIT": merge, "CHANGE_ID": pr.number, "NUMFLAKE_TOKEN": token}
     numflake("upload", reports, "--url", bot.url, env=variables, cwd=clone)
     bot.work()
 
     assert runner.claim().work.source.commit == pr.head != merge
+
+
+def test_an_upload_that_gets_no_rerun_is_told_why(bot, pr, token):
+    old_merge = pr.merge
+    pr.push()
+    for commit, reason in ((SHA, "GitHub does not know"), (old_merge, "nor a merge of it")):
+        send(bot, token, junit({"test_sum": TOLERANCE}), commit=commit, pull=pr.number)
+        bot.work()
+        assert reason in pr.findings
+    assert bot.count("jobs") == 0
+
+
+def test_a_log_is_uploaded_from_a_pipe_or_a_folder(bot, repo, token, tmp_path):
+    log = "FAILED tests/test_ops.py::test_sum - assert 0.1 == 0.2\n=== 1 failed in 0.1s ===\n"
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs" / "pytest.log").write_text(log)
+    for given in ("-", str(tmp_path / "logs")):
+        pr = repo.open_pull()
+        options = ["--url", bot.url, "--commit", pr.head, "--pull", str(pr.number)]
+        done = CliRunner().invoke(main, ["upload", given, *options], log, env={"NUMFLAKE_TOKEN": token})
+        assert "1 failed" in done.output
+        bot.work()
+        assert "test_sum" in pr.findings
+
+
+def test_a_large_upload_is_stored_small_and_named_if_it_is_cut_off(bot, pr, token):
+    cut = junit({"test_sum": TOLERANCE}, extra=" " * 3_000_000)[:-100]
+    assert send(bot, token, cut, commit=pr.head, pull=pr.number).status_code == 202
+    assert bot.count("uploads", f"length(content) < {len(cut) // 10}") == 1
+    bot.work()
+
+    assert "report is cut off" in pr.findings
 
 
 @needs("curl", "curl")

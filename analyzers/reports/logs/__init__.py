@@ -1,0 +1,1 @@
+"""Reads what a test runner printed, for projects that write no JUnit report."""
