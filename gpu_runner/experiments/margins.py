@@ -82,7 +82,8 @@ class Margins:
             self.evidence.faults = [_hang(group, studied) for group in hangs]
             return
         lab.stage("recording the margins")
-        failing = failing_seeds(studied)[: max(6, lab.fitting(lab.leisure / 2))]
+        seconds = lab.left / 10 if self.evidence.command else lab.leisure / 2
+        failing = failing_seeds(studied)[: max(6, lab.fitting(seconds))]
         passing = [
             seed for seed in lab.seeds(min(studied.seeds_tried, 50)) if seed not in studied.failing_seeds
         ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from analyzers.causes.evidence import Evidence
 from analyzers.investigations import Count
-from analyzers.reruns import RELIES_ON_ITS_DATA, RerunResult
+from analyzers.reruns import KEPT_SEEDS, RELIES_ON_ITS_DATA, RerunResult
 from gpu_runner.devices.watch import used_gpu
 from gpu_runner.experiments.lab import Lab, count_of, failing_seeds, hangs_of
 from gpu_runner.trials.leaks import is_disturbed
@@ -94,6 +94,11 @@ def _rate(lab: Lab, subject: Subject, stop_if_pinned: bool, earlier: RerunResult
             return trials >= ALWAYS_FAILING_TRIALS or (trials >= 10 and spells > 1)
         if failures >= ENOUGH_FAILURES and trials >= USUAL_TRIALS:
             return True
+        if subject.command is not None:
+            # Without a build there is no proof, whose fresh seeds would be a second chance to meet a bug.
+            return failures >= KEPT_SEEDS or (
+                trials >= USUAL_TRIALS and (failures >= FEWEST_FAILURES and spells > 1)
+            )
         # The longer it takes, the fewer failures will do.
         wanted = max(FEWEST_FAILURES, ENOUGH_FAILURES / max(spells, 1) ** 1.5)
         return (spells > 1 and failures >= wanted) or (spells > 15 and trials >= USUAL_TRIALS)

@@ -26,6 +26,7 @@ from analyzers.fixes.compiled.syntax import (
 _REFERENCE = {"ref", "reference", "expected", "expect", "desired", "want", "golden", "gold", "truth", "naive"}
 _ACTUAL = {"actual", "got", "out", "output", "result", "res", "computed"}
 DECLARATORS = ("init_declarator", "variable_declarator", "val_definition", "var_definition")
+_BUFFER = re.compile(r"&?(\w+)(?:\.(?:data|begin)\(\)|\[0\])?")
 _FILLS = ("push_back", "emplace_back", "add", "append")
 
 
@@ -126,8 +127,9 @@ def _writes(body: Node) -> Iterator[tuple[str, Node]]:
             yield code(call.receiver), node
         elif call and node.parent and node.parent.type == "expression_statement" and not call.name.isupper():
             # A call whose result is dropped writes to its arguments, by custom to the last.
-            for last in call.arguments[-1:] if not call.name.startswith("assert") else ():
-                yield re.split(r"\W", code(last).lstrip("&"))[0], node
+            buffer = _BUFFER.fullmatch("".join(map(code, call.arguments[-1:])))
+            if buffer and not call.name.startswith("assert"):
+                yield buffer[1], node
 
 
 def _label(node: Node) -> set[str]:

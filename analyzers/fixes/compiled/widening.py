@@ -38,6 +38,7 @@ _WIDER = {
     "FloatEq": "DoubleEq",
 }
 _NAMES = ("primitive_type", "floating_point_type", "type_identifier", "identifier")
+_KEEPS_ITS_TYPE = re.compile(r"_distribution$|^generate_canonical$|^numeric_limits$")
 _FOLDS = ("foldLeft", "scanLeft", "iterate")
 # Where each of the standard library's sums takes its first term.
 _FIRST_TERM = {"accumulate": 2, "reduce": 2, "inner_product": 3}
@@ -79,11 +80,9 @@ def whole_call(name: Node) -> Node | None:
 
 def _is_kept(node: Node) -> bool:
     """The type of a random draw, and limits that a guard or a bound is made from."""
-    owner = next((up for up in ancestors(node) if up.type.startswith("template_")), None)
-    is_argument = owner and node.parent and node.parent.parent and node.parent.parent.parent == owner
-    return bool(
-        is_argument and re.search(r"_distribution$|canonical$|^numeric_limits$", code(field(owner, "name")))
-    )
+    owners = list(ancestors(node))[1:3]
+    is_argument = len(owners) == 2 and owners[0].type == "template_argument_list"
+    return is_argument and bool(_KEEPS_ITS_TYPE.search(code(field(owners[1], "name"))))
 
 
 def _double_literal(text: str) -> str:

@@ -41,6 +41,8 @@ class CommandInstruments(Instruments):
         # In the order of their numbers in the probe's records.
         self.probed: dict[Place, Probed] = {}
         self._parsed: dict[tuple[str, str], tuple[Source, list[Comparison]]] = {}
+        self._failing = {*studied.failing_seeds, *(seed for group in studied.groups for seed in group.seeds)}
+        self._has_recorded = False
         self._narrow: dict[int, bool] = {}
 
     @property
@@ -120,14 +122,16 @@ class CommandInstruments(Instruments):
         if subject is None:
             self.reach.obstacle = self.reach.obstacle or f"with a probe in the test, {self.bench.obstacle}"
             # Passes print nothing.
-            failing = [seed for seed in dict.fromkeys(seeds) if seed in self.studied.failing_seeds]
+            tried = self.lab.seeds(self.studied.seeds_tried)
+            failing = [seed for seed in dict.fromkeys(seeds) if seed in self._failing or seed not in tried]
             trials = self._run(self.lab.subject, failing, share, None)
             return with_likely_bounds([self._observation(*pair, position=-1) for pair in trials])
         trials = self._run(subject, seeds, share, until)
         known = len(self.probed)
         for diagnosis in filter(None, (trial.diagnosis for trial, _ in trials)):
             self._probe_too(diagnosis)
-        if trials and not any(len(table) for _, table in trials):
+        self._has_recorded |= any(len(table) for _, table in trials)
+        if not self._has_recorded and any(trial.outcome == "passed" for trial, _ in trials):
             self.reach.obstacle = "the probe recorded nothing, as when the command runs another build"
         elif len(self.probed) == known:
             self._find_floats([table for _, table in trials])
@@ -228,7 +232,7 @@ class CommandInstruments(Instruments):
     def _as_it_failed(self, seen: Observation) -> Observation:
         """A failure that the probe hides, or cannot read, must not go unjudged."""
         replay = self.evidence.replay
-        is_certain = seen.seed in self.studied.failing_seeds and replay and replay.failures == replay.trials
+        is_certain = seen.seed in self._failing and replay and replay.failures == replay.trials
         if seen.failed or not is_certain:
             return seen
         closest = max(seen.checks, key=lambda check: check.margin or 0.0, default=None)

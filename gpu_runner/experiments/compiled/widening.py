@@ -34,8 +34,10 @@ def in_double(instruments: CommandInstruments, evidence: Evidence, faults: Seque
     texts = _everywhere(instruments, all_in_double) if studies else {}
     found = _readings(instruments, studies, texts, "float64")
     instruments.reach.in_double = instruments.bench.obstacle if texts and not found else None
-    for study, reading in found:
-        study.widened = Widened(reading if reading and _has_the_same_data(study, reading) else None)
+    same = [bool(reading and _has_the_same_data(study, reading)) for study, reading in found]
+    for (study, reading), is_same in zip(found, same, strict=True):
+        # Where most inputs have changed, the rest agree by chance.
+        study.widened = Widened(reading if is_same and 2 * sum(same) > len(same) else None)
     for fault in faults:
         _note_leak(fault)
     inputs = [Input(study, fault) for fault in faults for study in _probed(instruments, [fault])]
@@ -106,7 +108,8 @@ def _note_reference(instruments: CommandInstruments, fault: Fault) -> None:
     check = fault.studies[0].check
     place = instruments.place_of(check) if check and check.signed else None
     sides = instruments.sides_at(place) if place else None
-    if sides and (sides.named_reference is not None or reference_in_double(sides)):
+    is_marked = sides and (sides.comparison.matcher or sides.comparison.rule == "range")
+    if sides and (is_marked or sides.named_reference is not None or reference_in_double(sides)):
         fault.reference = 1
 
 
