@@ -15,6 +15,7 @@ from analyzers.causes.regions import is_confined
 from analyzers.causes.rounding import FAR_OUT, FEW_ULP, LONG_SUM, Input
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.model import Kind
+from analyzers.rates import chance_of_at_least
 from analyzers.reruns import RELIES_ON_ITS_DATA
 
 DEVICE_KINDS = (Kind.CUDA_LAUNCH, Kind.GPU_ENVIRONMENT, Kind.OUT_OF_MEMORY)
@@ -427,7 +428,7 @@ def share_of(switched: Switched) -> float:
 
 def is_main_cause(switched: Switched) -> bool:
     total = switched.before.failures + switched.after.failures
-    chance = sum(math.comb(total, count) for count in range(switched.after.failures + 1)) / 2**total
+    chance = chance_of_at_least(switched.before.failures, total, 0.5)
     return bool(switched.flags) and share_of(switched) >= _MAIN_SHARE and chance <= _CHANCE
 
 

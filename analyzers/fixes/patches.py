@@ -5,6 +5,8 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping
 
+from analyzers.fixes.compiled.languages import language_of
+
 # A file's path from the working folder, to its text with its own line ends.
 Texts = Mapping[str, str]
 
@@ -30,6 +32,11 @@ def unified_diff(before: Texts, after: Texts) -> str:
 
 def patched_paths(patch: str) -> list[str]:
     return _HEADER.findall(patch)
+
+
+def is_for_compiled_code(patch: str) -> bool:
+    """The service opens pull requests for Python test files alone."""
+    return any(map(language_of, patched_paths(patch)))
 
 
 def apply_patch(texts: Texts, patch: str) -> dict[str, str]:

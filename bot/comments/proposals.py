@@ -98,6 +98,15 @@ def with_change(reason: Markdown, patch: str | None) -> Markdown:
     return join([lead, block(patch, "diff", 2 * MAX_BYTES)], "\n\n")
 
 
+def for_compiled_test(patch: str, directory: str) -> Markdown:
+    folder = "the repository's root" if directory == "." else code(directory)
+    reason = "No pull request was opened, since the service checks and commits patches to Python tests only."
+    lead = join(
+        [reason, "Here is the proven patch. Read it, then run `git apply` in", Markdown(f"{folder}.")]
+    )
+    return join([lead, block(patch, "diff", 2 * MAX_BYTES)], "\n\n")
+
+
 def with_entries(reason: Markdown, entries: str | None) -> Markdown:
     if entries is None:
         return reason

@@ -4,6 +4,7 @@ from collections import Counter
 
 from analyzers.failures.labels import kind_label
 from analyzers.failures.model import Kind
+from analyzers.fixes.patches import is_for_compiled_code
 from analyzers.words import plural
 from bot.comments import quarantine, rows
 from bot.comments.evidence import render_evidence
@@ -126,7 +127,8 @@ def _notes(state: PullFindings, runners: list[Runner]) -> list[object]:
 
 def _can_be_fixed(finding: Finding) -> bool:
     fix = finding.investigation and finding.investigation.fix
-    return bool(fix and fix.proven and finding.clears_change and not finding.fix_pull)
+    can_be_opened = fix and fix.proven and not is_for_compiled_code(fix.patch or "")
+    return bool(can_be_opened and finding.clears_change and not finding.fix_pull)
 
 
 def _runs(state: PullFindings) -> Markdown:

@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 
 from analyzers.explanations.figures import code
-from analyzers.fixes.compiled.syntax import language_of
+from analyzers.fixes.compiled.languages import language_of
 from analyzers.words import shorten
 from gpu_runner.experiments.lab import Lab
 from gpu_runner.investigation.scratch import Scratch, inside

@@ -2,19 +2,16 @@
 
 import functools
 import importlib
-import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import tree_sitter
 from tree_sitter import Node
 
-Language = Literal["cpp", "java", "scala"]
+from analyzers.fixes.compiled.languages import Language, language_of
 
-_CPP = (".c", ".cc", ".cpp", ".cxx", ".cu", ".cuh", ".h", ".hh", ".hpp", ".hxx", ".inl", ".ipp")
-LANGUAGES: dict[str, Language] = {".java": "java", ".scala": "scala", **dict.fromkeys(_CPP, "cpp")}
 BLOCKS = ("compound_statement", "block", "indented_block")
 FUNCTIONS = ("function_definition", "method_declaration")
 LITERALS = ("number_literal", "decimal_floating_point_literal", "floating_point_literal")
@@ -42,10 +39,6 @@ class Operation(NamedTuple):
     left: Node
     operator: str
     right: Node
-
-
-def language_of(path: str) -> Language | None:
-    return LANGUAGES.get(posixpath.splitext(path)[1])
 
 
 @functools.cache

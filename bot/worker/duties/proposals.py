@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Literal
 
 from analyzers.errors import InputError
-from analyzers.fixes.patches import unified_diff
+from analyzers.fixes.patches import is_for_compiled_code, unified_diff
 from analyzers.investigations import Cause, Investigation
 from analyzers.patch_check import PatchRefused, checked_paths, checked_texts
 from analyzers.quarantine.editing import with_entries
@@ -156,6 +156,8 @@ def _test_name(job: StoredJob, node_id: str) -> str:
 def _fix(context: Context, pull: Pull, job: StoredJob, found: Investigation) -> Markdown:
     db, repository, commit = context.db, context.repository, job.work.source.commit
     assert found.fix and found.fix.patch
+    if is_for_compiled_code(found.fix.patch):
+        return words.for_compiled_test(found.fix.patch, job.work.recipe.directory)
     tree = commits.tree_of(context.api, commit)
     try:
         files, patch = _patched_files(context, tree, found.fix.patch, job.work.recipe.directory)

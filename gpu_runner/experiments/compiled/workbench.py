@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-from analyzers.fixes.compiled.syntax import language_of
+from analyzers.fixes.compiled.languages import language_of
 from analyzers.fixes.patches import Texts
 from gpu_runner.experiments.lab import Lab
 from gpu_runner.experiments.project import Project
