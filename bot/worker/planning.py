@@ -183,7 +183,7 @@ def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
             sha=job.sha,
             side=side,
             needs_gpu=job.needs_gpu,
-            queued_at=job.queued_at,
+            queued_at=automatic[-1].queued_at,
         )
 
     if pull and job.side == "head" and rerun.failures:
