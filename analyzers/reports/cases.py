@@ -21,7 +21,7 @@ _STAND_IN_NAMES = ("setUpClass", "setUpModule", "tearDownClass", "tearDownModule
                    "Failure: ")  # fmt: skip
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Outcome:
     skipped: bool = False
     # One text for each <failure> or <error>.

@@ -47,6 +47,7 @@ class Limits:
     tag_bytes: int = MAX_TAG_BYTES
     # Of a longer log, only the end is read.
     log_bytes: int = 64 * MB
+    log_lines: int = 1_000_000
     members: int = MAX_MEMBERS
     elements: int = MAX_ELEMENTS
     suites: int = MAX_SUITES
@@ -77,6 +78,7 @@ class Budget:
             unpacked_bytes=256 * MB,
             tag_bytes=4 * MB,
             log_bytes=8 * MB,
+            log_lines=40_000,
             members=10_000,
             elements=600_000,
             suites=20_000,
@@ -94,6 +96,12 @@ class Budget:
         self.unpacked_bytes += size
         if self.unpacked_bytes > (most := self.limits.unpacked_bytes):
             raise OverBudget(f"is past the limit of {most // MB} MB of unpacked reports; split it.")
+
+    def add_lines(self, count: int) -> None:
+        """A line of a log takes about as long to read as two elements of a report."""
+        self.elements += 2 * count
+        if self.elements > self.limits.elements:
+            raise OverBudget(f"is past the limit of {self.limits.elements // 2:,} lines of logs; print less.")
 
     def add_members(self, count: int) -> None:
         self.members += count

@@ -5,7 +5,7 @@ from collections import deque
 
 from analyzers.failures.raised import OUTPUT_HEADING
 from analyzers.reports.cases import Outcome
-from analyzers.reports.logs.runs import LoggedCase, LoggedRun, cut_off
+from analyzers.reports.logs.runs import PASSED, SKIPPED, LoggedCase, LoggedRun, cut_off
 
 # A test's own output may leave the line unfinished before one of these.
 _MARK = re.compile(r"\[ +(RUN|OK|FAILED|SKIPPED) +\] ([\w/]+)\.([\w/]+)(?=$|[ ,])")
@@ -105,7 +105,7 @@ class GoogleTestReader:
         elif mark == "FAILED" and (self._checks or (self._begun and not self._in_closing_list)):
             self._cases.append(LoggedCase(*test, Outcome(failures=self._failures())))
         elif mark != "FAILED" and not self._in_closing_list:
-            self._cases.append(LoggedCase(*test, Outcome(skipped=mark == "SKIPPED")))
+            self._cases.append(LoggedCase(*test, SKIPPED if mark == "SKIPPED" else PASSED))
         self._running = test if mark == "RUN" else None
         self._forget_output()
 

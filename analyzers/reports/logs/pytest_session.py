@@ -4,11 +4,12 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
+from itertools import chain
 
 from analyzers.failures.frames import read_frames
 from analyzers.failures.raised import OUTPUT_HEADING
 from analyzers.reports.cases import Key, Outcome, without_group
-from analyzers.reports.logs.runs import LoggedCase, LoggedRun, cut_off
+from analyzers.reports.logs.runs import PASSED, SKIPPED, LoggedCase, LoggedRun, cut_off
 
 _AFTER_PATH = re.compile(r"([^\s\[]+(?:\[.*?\])?)(?:@\S+)?(?: - (.*)| *)$")
 _PHASE = re.compile(r"ERROR at (?:setup|teardown|call) of |\[doctest\] ")
@@ -19,11 +20,12 @@ _CAPTURED = re.compile(r"\n-{3,} Captured \w+(?: \w+)? -{3,}(?=\n|$)")
 _WORKER_LINE = re.compile(r"\A\s*\[gw\d+\] \w+ -- Python .*\n?")
 _ONE_LINE = re.compile(r"\S.{0,400}?\.py:\d{1,9}: ")
 _TEST_FRAME = re.compile(r' +File "([^"]+)", line \d+,? in (test\w*)')
+_OUTSIDE = re.compile(r"/|\w:|\.\.")
 _BAD = ("FAILED", "ERROR", "SUBFAIL", "SUBFAILED")
 _NO_FAULT = ("PASSED", "XPASS")
 
 
-@dataclass
+@dataclass(slots=True)
 class Section:
     """A traceback, under its title."""
 
@@ -110,9 +112,9 @@ class PytestSession:
             if node_id in failures:
                 outcome = Outcome(failures=tuple(failures[node_id]), before_any_test=_is_module(node_id))
             elif self._results.get(node_id) in ("SKIPPED", "XFAIL"):
-                outcome = Outcome(skipped=True)
+                outcome = SKIPPED
             else:
-                outcome = Outcome(failed_attempts=attempts.get(node_id, ()))
+                outcome = Outcome(failed_attempts=attempts[node_id]) if node_id in attempts else PASSED
             cases.append(LoggedCase(*_report_name(node_id), outcome))
         gap = self.gap or (None if is_whole else cut_off("pytest", self.running or self._file_being_run))
         if not gap and (bare := sum(map(_is_cut_short, failures.values()))):
@@ -179,11 +181,11 @@ class PytestSession:
         frames = read_frames(lines)
         files = [frame.file for frame in frames if frame.in_test_file and frame.file_name != "conftest.py"]
         known = self._files_with_failures
-        seen = (one for file in files for one in known if f"/{file}".endswith(f"/{one}"))
-        if len(known) == 1 or (file := next(seen, None)):
-            return f"{next(iter(known)) if len(known) == 1 else file}::{name}"
-        is_usable = files and not re.match(r"/|\w:|\.\.", files[0])
-        return f"{files[0]}::{name}" if is_usable else f"::{name}"
+        ends = (file.split("/", depth)[-1] for file in files for depth in range(min(file.count("/"), 20) + 1))
+        relative = (file for file in files[:1] if not _OUTSIDE.match(file))
+        only = known if len(known) == 1 else ()
+        file = next(chain(only, filter(known.__contains__, ends), relative), "")
+        return f"{file}::{name}"
 
     def _failed_attempts(self, failed: Collection[str], is_whole: bool) -> dict[str, tuple[str, ...]]:
         """Of the tests that are known to have passed in the end."""

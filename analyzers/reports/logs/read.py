@@ -7,12 +7,11 @@ from dataclasses import replace
 from typing import IO
 
 from analyzers.reports.cascades import mark_broken_environment
-from analyzers.reports.cases import Outcome
 from analyzers.reports.limits import MB, Budget
 from analyzers.reports.logs.gtest_log import GoogleTestReader
 from analyzers.reports.logs.lines import plain_lines
 from analyzers.reports.logs.pytest_log import PytestReader
-from analyzers.reports.logs.runs import LoggedRun, RunReader
+from analyzers.reports.logs.runs import PASSED, LoggedRun, RunReader
 from analyzers.reports.logs.unittest_log import UnittestReader
 from analyzers.reports.tally import Tally
 from analyzers.triage import Triage
@@ -21,8 +20,7 @@ from analyzers.triage import Triage
 _MERGE_COMMIT = re.compile(rb"\+([0-9a-f]{40}):refs/remotes/pull/\d{1,10}/merge")
 _STEP_ENDS = ("Process completed with exit code", "The operation was canceled.")
 _MOST_CHANNELS = 2000
-# A log takes this much longer to read than a report of its size.
-_COST_OF_A_BYTE = 4
+_STEP = 16 * 1024
 
 
 def read_log(source: str, file: IO[bytes], size: int, budget: Budget) -> Triage | None:
@@ -34,9 +32,7 @@ def read_log(source: str, file: IO[bytes], size: int, budget: Budget) -> Triage 
     if encoding in ("utf-16", "utf-32"):
         # The mark that gives the byte order may be in the part that is skipped.
         encoding += "-le" if head[0] == 0xFF else "-be"
-    # A multiple of four, so that no UTF-16 or UTF-32 character is split.
-    start = max(0, size - budget.limits.log_bytes) // 4 * 4
-    budget.unpack(_COST_OF_A_BYTE * (size - start))
+    start = _start_of_tail(file, size, budget)
     file.seek(start)
     runs = _runs_in(plain_lines(file, encoding))
     if not runs:
@@ -44,7 +40,7 @@ def read_log(source: str, file: IO[bytes], size: int, budget: Budget) -> Triage 
     tally = Tally(source, budget)
     gaps = [gap for run in runs if (gap := _add(run, tally))]
     if start:
-        gaps.insert(0, f"is long, so only its last {budget.limits.log_bytes // MB} MB were read; print less.")
+        gaps.insert(0, f"is long, so only its last {(size - start) / MB:.1f} MB were read; print less.")
     return replace(
         mark_broken_environment(tally.result()),
         seconds=sum(run.seconds for run in runs),
@@ -52,6 +48,22 @@ def read_log(source: str, file: IO[bytes], size: int, budget: Budget) -> Triage 
         logs=(source,),
         properties={"GITHUB_SHA": merge[1].decode()} if merge else {},
     )
+
+
+def _start_of_tail(file: IO[bytes], size: int, budget: Budget) -> int:
+    """A multiple of four, so that no UTF-16 or UTF-32 character is split."""
+    start = max(0, size - budget.limits.log_bytes) // 4 * 4
+    budget.unpack(size - start)
+    file.seek(start)
+    # A progress bar ends its lines with a carriage return alone.
+    steps = [max(step.count(b"\n"), step.count(b"\r")) for step in iter(lambda: file.read(_STEP), b"")]
+    lines = sum(steps)
+    for count in steps:
+        if lines <= budget.limits.log_lines:
+            break
+        start, lines = start + _STEP, lines - count
+    budget.add_lines(lines)
+    return start
 
 
 def _runs_in(lines: Iterable[tuple[str, str]]) -> list[LoggedRun]:
@@ -86,7 +98,7 @@ def _add(run: LoggedRun, tally: Tally) -> str | None:
     tally.open_suite({"name": run.runner})
     for case in run.cases:
         attributes = {"classname": case.classname, "name": case.name}
-        if case.outcome == Outcome():
+        if case.outcome is PASSED:
             tally.plain_passes([attributes])
         elif case.outcome.failures and not tally.admits(attributes, _last_error(case.outcome.failures[0])):
             tally.add_unlisted(attributes)

@@ -1,19 +1,20 @@
 """One run of a test program, as its output tells it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 from analyzers.reports.cases import Outcome
 
+PASSED, SKIPPED = Outcome(), Outcome(skipped=True)
 INTERRUPTED = "is from a run that was interrupted; run the tests again."
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class LoggedCase:
     # As the runner's JUnit report would name it.
     classname: str
     name: str
-    outcome: Outcome = field(default_factory=Outcome)
+    outcome: Outcome = PASSED
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from analyzers.failures.raised import OUTPUT_HEADING
 from analyzers.reports.cases import Key, Outcome
-from analyzers.reports.logs.runs import LoggedCase, LoggedRun, cut_off
+from analyzers.reports.logs.runs import PASSED, SKIPPED, LoggedCase, LoggedRun, cut_off
 
 _TEST = r"(?P<name>\S+)(?: \((?P<where>[\w.<>-]+)(?:\)|\())?"
 _HEADING = re.compile(rf"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: {_TEST}")
@@ -106,7 +106,7 @@ class UnittestReader:
             if key in self._texts or result in ("FAIL", "ERROR", "unexpected success"):
                 outcome = Outcome(failures=tuple(map(_failure_text, self._texts.get(key, [[]]))))
             else:
-                outcome = Outcome(skipped=result != "ok")
+                outcome = PASSED if result == "ok" else SKIPPED
             cases.append(LoggedCase(*key, outcome))
         return cases
 

@@ -193,9 +193,10 @@ def test_a_log_cut_anywhere_says_so_and_invents_no_failure(run, read, command):
         assert faults(triage).keys() <= whole.keys()
 
 
-def test_of_a_long_log_the_end_is_read(run, read, monkeypatch):
+@pytest.mark.parametrize("most", [{"log_bytes": 30_000}, {"log_lines": 3000}])
+def test_of_a_long_log_the_end_is_read(run, read, monkeypatch, most):
     log, report = run(f"{PYTEST} ")
-    monkeypatch.setattr(reading, "Budget", lambda *_: limits.Budget(limits.Limits(log_bytes=2 * len(log))))
+    monkeypatch.setattr(reading, "Budget", lambda *_: limits.Budget(limits.Limits(**most)))
     triage = read("building\n" * 10_000 + log)
 
     assert faults(triage) == faults(report)
