@@ -33,7 +33,7 @@ MAX_LOGS = 20
 MAX_NOTES = 20
 # For all of a run's downloads together.
 DOWNLOAD_SECONDS = 180.0
-# Tries of the task before a download is given up and named. Ten take about a quarter of an hour.
+# Tries of the task before a download is given up and named. Ten take about ten minutes.
 TRIES_WHEN_SLOW = 2
 TRIES_WHEN_DOWN = 10
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from analyzers.errors import InputError
+from analyzers.reports.inputs import STANDARD_INPUT
 from analyzers.reports.read import triage_paths
 from analyzers.triage import CaseName, Triage
 from gpu_runner.trials.locate import is_node_id, locate_all, tests_in
@@ -32,7 +33,7 @@ class Targets:
 def resolve_targets(subject: Subject, names: Sequence[str]) -> Targets:
     # A command's test often has the name of its program.
     is_report = _is_report if subject.command is None else _is_report_by_name
-    reports = [name for name in names if is_report(name)]
+    reports = [name for name in names if name == STANDARD_INPUT or is_report(name)]
     found = _from_reports(subject, reports) if reports else Targets()
     for name in (name for name in names if name not in reports):
         is_one = subject.command is not None or is_node_id(subject, name)
@@ -49,11 +50,11 @@ def _is_report(name: str) -> bool:
         return not any(any(Path(name).rglob(pattern)) for pattern in ("test_*.py", "*_test.py")) or any(
             Path(name).glob("*.xml")
         )
-    return os.path.exists(name) or name.lower().endswith((".xml", ".zip"))
+    return os.path.exists(name) or name.lower().endswith((".xml", ".zip", ".gz", ".log"))
 
 
 def _is_report_by_name(name: str) -> bool:
-    return name.lower().endswith((".xml", ".zip", ".log", ".txt")) or any(Path(name).glob("*.xml"))
+    return name.lower().endswith((".xml", ".zip", ".gz", ".log", ".txt")) or any(Path(name).glob("*.xml"))
 
 
 def _from_reports(subject: Subject, reports: Sequence[str]) -> Targets:

@@ -46,14 +46,14 @@ def _line_end(stamp: re.Match[str]) -> str:
 
 def _blocks(file: IO[bytes], encoding: str) -> Iterator[str]:
     """Whole lines, few enough for `clean` to keep them all."""
-    text = io.TextIOWrapper(file, encoding, errors="replace", newline="\n")
+    text = io.TextIOWrapper(file, encoding, errors="replace")
     block: list[str] = []
     size = 0
     try:
         while line := text.readline(_LONGEST_READ):
             while not line.endswith("\n") and (rest := text.readline(_LONGEST_READ)):
                 line = line[:MAX_LINE] + rest[-MAX_LINE:]
-            block.append(clip(line.rstrip("\r\n").lstrip("\ufeff"), MAX_LINE, " … ") + "\n")
+            block.append(clip(line.rstrip().lstrip("\ufeff").replace("\xa0", " "), MAX_LINE, " … ") + "\n")
             size += len(block[-1])
             if size > MAX_TEXT - 2 * MAX_LINE:
                 yield "".join(block)

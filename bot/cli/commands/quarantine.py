@@ -113,7 +113,9 @@ def quarantine(
         if stop.is_set():
             raise InputError(f"Stopped before {target.test} was judged, so it was not quarantined.")
         node_id = id_from_rootdir(subject)
-        name = target.case.full if target.case else report_name(node_id)
+        # The gate reads reports. A log names tests from the folder that it ran in, and a report does not.
+        is_from_log = found.triage and found.triage.logs
+        name = target.case.full if target.case and not is_from_log else report_name(node_id)
         if reason:
             terminal.show_refused(result, reason)
             refused = True

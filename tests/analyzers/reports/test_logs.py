@@ -1,6 +1,7 @@
 """Logs that the real runners print, compared with the JUnit report of the same run."""
 
 import gzip
+import io
 import subprocess
 import sys
 from functools import cache
@@ -13,6 +14,9 @@ from analyzers.quarantine.gate import why_incomplete
 from analyzers.reports import limits
 from analyzers.reports import read as reading
 from analyzers.reports.read import triage_paths
+from gpu_runner.investigation.targets import resolve_targets
+from gpu_runner.trials.interpreter import find_python
+from gpu_runner.trials.subject import Subject
 from tests.support.junit import counts, zipped
 from tests.support.system import NUMFLAKE, clean_environment
 
@@ -166,6 +170,7 @@ def test_a_ci_systems_margin_changes_nothing(run, read, margin):
     "save",
     [
         lambda log: log.encode("utf-16"),
+        lambda log: log.replace("\n", " \r").replace(" ", "\xa0"),
         lambda log: gzip.compress(log.encode()),
         lambda log: zipped({"0_test.txt": log, "test/4_Run pytest.txt": log, "1_lint.txt": "All good"}),
     ],
@@ -243,6 +248,13 @@ def test_the_gate_takes_no_log_even_of_a_green_run(run, read):
     green = run(f"{PYTEST} -k test_fine")
     assert why_incomplete(green[1]) is None
     assert "is a log" in why_incomplete(read(green[0]))
+
+
+def test_the_failed_tests_of_a_log_on_standard_input_are_found_to_be_run(run, tmp_path, monkeypatch):
+    (tmp_path / "test_ops.py").write_text("def test_sum(): pass")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(run(f"{PYTEST} ")[0].encode())))
+    found = resolve_targets(Subject("", tmp_path, find_python(sys.executable), ()), ["-"])
+    assert [target.test for target in found.targets] == ["test_ops.py::test_sum"]
 
 
 @pytest.mark.parametrize(("command", "status", "words"), [("triage", 0, "9 failed"), ("gate", 2, "is a log")])
