@@ -34,6 +34,7 @@ _CLOSENESS = re.compile(
 )
 _NAMED_BOUND = re.compile(r"(?i)(?<![a-z])(?:eps|[ar]?tol)")
 _ABOUT_RESULTS = re.compile(r"(?i)result|output|value|array|tensor|grad|reference")
+_NORM = re.compile(r"\bnorm\(")
 _FINITENESS = re.compile(r"(?i)is_?(?:finite|nan|inf(?:inite)?)\b|has_?nan|all_?finite")
 _SIZED = re.compile(
     r"(?i)(?:shape|(?:\.|->)(?:size|length|ndim|n_elem)|numel|(?:[._]|num|\bn)(?:rows|cols)|_size|_len)\b"
@@ -61,7 +62,7 @@ _ROUND = re.compile(r"0\.0+\d|\d(?:\.0)?[eE]-\d+")
 _BOOLEAN = re.compile(r"(?i)(?:not )?(?:\w+[.(]){0,3}(?:false|true)")
 _COLLECTION = re.compile(r"[\[({]|(?:[\w.]*(?:array|tensor)|List|Vector|Seq)\(", re.IGNORECASE)
 _TINY = 0.01
-_NEAR_LIMIT = 0.1
+_NEAR_LIMIT, _NEAR_ZERO = 0.1, 1e-6
 
 
 def judge_check(raised: Raised, comparison: Comparison | None, *, worded_as_tolerance: bool) -> Kind:
@@ -96,7 +97,11 @@ def misses_a_limit(raised: Raised, comparison: Comparison) -> bool:
     if AGREEMENT.search(names) or STATISTIC.search(names) or ERROR.search(expression or comparison.left):
         return True
     left, right = map(finite, comparison.numbers or (None, None))
-    return left is not None and right is not None and math.isclose(left, right, rel_tol=_NEAR_LIMIT)
+    return (
+        left is not None
+        and right is not None
+        and math.isclose(left, right, rel_tol=_NEAR_LIMIT, abs_tol=_NEAR_ZERO)
+    )
 
 
 def hides_its_values(raised: Raised, comparison: Comparison | None) -> bool:
@@ -146,7 +151,9 @@ def _judge_comparison(comparison: Comparison, expression: str, message: str) -> 
         return Kind.GPU_ENVIRONMENT
     if comparison.op == "==" and compared_shapes(comparison):
         about_size = _SIZED if comparison.numbers else _SHAPED
-        if about_size.search(f"{expression} {comparison.left}"):
+        # A list that should be empty holds warnings or errors, and no result.
+        is_emptiness = comparison.right == "0" and "len(" in expression
+        if about_size.search(f"{expression} {comparison.left}") and not is_emptiness:
             return Kind.SHAPE_MISMATCH
         if comparison.left.startswith("(") and not expression:
             return Kind.SHAPE_MISMATCH
@@ -188,7 +195,11 @@ def _judge_numbers(numbers: tuple[str, str], op: str, expression: str, label: st
     if not any(map(is_float, numbers)):
         # Unequal numbers that print alike are floats, rounded for display.
         hidden = op == "==" and numbers[0] == numbers[1]
-        is_bounded = _CLOSENESS.search(expression) or (op == "<" and _NAMED_BOUND.search(expression))
+        is_bounded = (
+            _CLOSENESS.search(expression)
+            or (op == "<" and _NAMED_BOUND.search(expression))
+            or _NORM.search(expression)
+        )
         return Kind.TOLERANCE if hidden or is_bounded else Kind.OTHER
     if NOT_A_RESULT.search(expression or label):
         return Kind.OTHER

@@ -107,6 +107,7 @@ FAULTS = (
         unable to find code object; invalid value for --gpu-architecture; not defined for option 'gpu-name';
         unsupported .version; too old to be supported; shared object init; invalid kernel image""",
         # Elsewhere an architecture may be a CPU's or a model's.
+        ("supporttarget", r"notsupporttarget.?(?:sm|gfx)\d"),
         ("unsupportedarch", r"\.cuh?:\d+:unsupportedarch"),
         ("only; require", r"(?:onlysupport|require)\w{0,30}(?:gpus?ornewer|computecapability|sm\d\d)"),
         codes=(98, 200, 209, 218, 222, 303),
@@ -226,6 +227,7 @@ UNKNOWN_FAULTS = (
     _fault(
         Kind.CUDA_LAUNCH, "GPU call failed", "",
         ("error", r"(?:cuda|hip)(?:runtime|driver|api)?error(?:[:(]|at|in|encountered|code)(?!\w+status)"),
+        ("errorencountered; statussuccess", r"(?:blas|dnn|solver)(?:errorencountered|statussuccess.?failed)"),
         ("error", r"[:=](?:cuda|hip)error\w"),
     ),
 )  # fmt: skip

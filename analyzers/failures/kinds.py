@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from analyzers.failures.checks import hides_its_values, judge_check, misses_a_limit
-from analyzers.failures.comparisons import Comparison
+from analyzers.failures.comparisons import Comparison, find_comparison
 from analyzers.failures.cuda import find_gpu_fault
 from analyzers.failures.model import Kind
 from analyzers.failures.printed import judge_printed_values
@@ -33,6 +33,7 @@ _ATTRIBUTE = re.compile(r"""attribute ['"](shape|dtype)['"]""")
 _OTHER_SIZES = re.compile(
     r"(?:step|file|font|page|pool|cache|world|effect|wave|bond|arc|content)[ _-]?(?:size|length)"
 )
+_UNCAUGHT = re.compile(r"(?m)^ *what\(\): +(?!what\()(.*)")
 _STRUCTURAL = (Kind.SHAPE_MISMATCH, Kind.DTYPE_MISMATCH)
 
 
@@ -58,6 +59,12 @@ def classify(raised: Raised, comparison: Comparison | None) -> Verdict:
     if comparison and comparison.is_of_strings:
         return Verdict(Kind.OTHER)
     kind = _worded_kind(words)
+    # C++ aborts on an exception that nothing catches, and the exception is the failure.
+    if kind is Kind.CRASH and (uncaught := _UNCAUGHT.search(raised.message)):
+        said = uncaught[1]
+        verdict = classify(Raised("", said), find_comparison(said))
+        if verdict.kind not in (Kind.OTHER, Kind.CRASH):
+            return verdict
     if kind in (Kind.OTHER, Kind.TOLERANCE) and (raised.is_assertion or comparison):
         kind = judge_check(raised, comparison, worded_as_tolerance=kind is Kind.TOLERANCE)
     if kind is Kind.OTHER and comparison and misses_a_limit(raised, comparison):

@@ -17,7 +17,8 @@ from analyzers.failures.terms import (
 
 _QUOTED = re.compile(r"""(?<!\w)(?:'[^'\n]*'|"[^"\n]*")""")
 _UNEQUAL = re.compile(
-    r"(?i)(?:not|n't) (?:\w+ )?(?:equal|match|identical|the same|agree)|\bdiffer(?:s|ed|ent|ing)?\b|mismatch"
+    r"(?i)(?:not|n't) (?:\w+ )?(?:equal|match|identical|the same|agree)|\bdiffer(?:s|ed|ent|ing)?\b"
+    r"|mismatch|but was"
     r"|== \S+ did not hold|close\(.*evaluates to false|almost.equal|approx|≈"
 )
 # Weaker signs, which messages about settings share.
@@ -32,7 +33,7 @@ _MEASURED_ERROR = re.compile(
     r"|(?<=[ _])err(?:or)?(?: is| was| of| ?=)[ (]{0,2})-?\d+(?:\.\d{3}|(?:\.\d+)?e-)"
 )
 _WHOLE = re.compile(r"(?<![\w.:-])\d{1,15}(?![\w:]|\.\d)")
-_ENDS_IN_NAN = re.compile(r"(?im)\A.{0,300}[=:] ?-?nan\.?$")
+_ENDS_IN_NAN = re.compile(r"(?im)\A.{0,300}[=: ]-?nan\.?$")
 # Results that agree this well are meant to be the same.
 _CLOSE = 0.05
 

@@ -56,7 +56,8 @@ _TIMEOUT = Wording(
 )
 FATAL_EXIT = r"(?:-(?:4|6|7|8|9|11)|13[24-79]|0xc0000\w{3}|32212\d{5}|-10737\d{5})"
 _CRASH = Wording(
-    """segmentation fault; segfault; core dumped; fatal python error; killedworker; abort trap;
+    """segmentation fault; segfault; core dumped; check failure stack trace; fatal python error;
+    killedworker; abort trap;
     windows fatal exception; illegal instruction; terminate called; double free; stack smashing;
     vm terminated without; node down; addresssanitizer; seh exception; brokenprocesspool; ***exception:;
     floating point exception; fatal error has been detected; (other_fault)""",
@@ -130,10 +131,10 @@ _DTYPE = Wording(
 )
 
 _SIZE = (
-    r"(?:shapes?|sizes?|lengths?|dimensions?|dims|ndim|number of (?:rows|columns|elements)"
+    r"(?:shapes?|sizes?|lengths?|dimensions?|dims|ndim|channels|number of (?:rows|columns|elements)"
     r"|(?:row|column|element) counts?)"
 )
-_SIZE_WORDS = "shape; size; length; dim; number of; count"
+_SIZE_WORDS = "shape; size; length; dim; number of; count; channels"
 _DIMS = r"(?:[(\[][\d, ]{1,80}[)\]]|\d+\b(?!\.\d))"
 _COUNT = r"(?:\d|zero|one|two|three|four)"
 _OPERAND = "tensor|array|input|matri|vector|argument|target|weight|ind[ei]"
@@ -174,7 +175,8 @@ _NAN = r"(?:nans?|infs?|infinity|infinite(?! loop| recursion))"
 _NAN_WORDS = "nan; inf"
 _HOLDS = "contain(?:s|ed)?|found|detected|returned|produced|encountered|has|have|had|got|is|are|was|became|to"
 _NON_FINITE = Wording(
-    """not finite; must be finite; non-finite; nonfinite; invalid value encountered; overflow encountered;
+    """not finite; must be finite; missing value where true/false; non-finite; nonfinite;
+    invalid value encountered; overflow encountered;
     divide by zero encountered; cannot convert float nan; cannot convert float inf""",
     (_NAN_WORDS, rf"\b{_NAN}\)? (?:location mismatch|detected|found|encountered|values?\b|in \w|loss|grad)"),
     (_NAN_WORDS, rf"\b(?:{_HOLDS}|unexpected):? (?:an? |either |any |\d+ )?[`'+-]?{_NAN}\b(?! comparisons)"),
@@ -189,7 +191,7 @@ _TOLERANCE = Wording(
     """not equal to tolerance; not almost equal; not approximately equal; not all close;
     failed to compare as equal; tensor-likes are not equal; gradient check failed; jacobian mismatch;
     significant digits; , which exceeds; using relative tolerance; using absolute tolerance;
-    is not reentrant; to be close to;
+    is not reentrant; to pass the threshold; to be close to;
     bad accuracy""",
     ("exceed", r"exceed(?:s|ed|ing)? (?:the )?(?:\w+ ){0,2}(?:tol|[ar]tol|eps|margin of error)"),
     ("tol", r"(?:outside|not within|beyond|above|out of) (?:the |of )?(?:\w+ )?[ar]?tol"),
