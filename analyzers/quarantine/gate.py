@@ -67,8 +67,9 @@ def rule_on_all(triage: Triage, entries: Sequence[Entry], today: date, read: Rea
 def rule_on(failure: Failure, its_entries: Sequence[Entry], today: date, read: ReadSource) -> Ruling:
     if not (its_entries and failure.rerunnable):
         return Ruling(failure, None, "It is not quarantined.")
-    kind = failure.diagnosis.kind
-    alike = [entry for entry in its_entries if entry.kind is kind]
+    seen = failure.diagnosis
+    # A score's kind depends on how far it misses its limit, but its signature does not.
+    alike = [entry for entry in its_entries if entry.kind is seen.kind or entry.signature == seen.signature]
     if not alike:
         known = kind_label(its_entries[0].kind)
         objection = f"It is another kind of failure: {describe(failure.diagnosis)}; its entry is for {known}."

@@ -235,3 +235,14 @@ def test_a_text_that_states_only_its_bounds_has_no_size():
     text = "AssertionError: Not equal to tolerance rtol=1e-05, atol=1e-08"
 
     assert sizes_of(diagnose(text), text) == {}
+
+
+def test_a_score_is_judged_by_its_size_whichever_kind_that_gives_it():
+    def failure(value):
+        text = f">       assert x > 0.7\nE       assert {value} > 0.7\n\ntest_a.py:3: AssertionError"
+        return junit.read(junit.suite(junit.case("test_a", text))).failures[0]
+
+    entry, near, far = entry_from(failure(0.6)), failure(0.69), failure(0.2)
+
+    assert entry.kind is not near.diagnosis.kind
+    assert [rule_on(one, [entry], TODAY, lambda _: None).excused for one in (near, far)] == [True, False]
