@@ -70,12 +70,12 @@ class Triage:
     # Failed tests past the limit on diagnoses: they count in `failed`, but are not in `failures`.
     unlisted: int = 0
     reports: int = 0
-    # One sentence for each report that is well formed, but does not tell of a whole run.
+    # One sentence for each report that is well formed, but is from a run that was interrupted.
     unfinished: tuple[str, ...] = ()
     # The reports whose last test failed, as when a run stops at its first failure.
     ended_on_failure: tuple[str, ...] = ()
-    # The reports that list no test.
-    without_tests: tuple[str, ...] = ()
+    # One sentence for each report with no test, or totals above what it lists. Sound writers give both too.
+    doubtful: tuple[str, ...] = ()
     # The sources that were a runner's printed output, not a report.
     logs: tuple[str, ...] = ()
 
@@ -107,6 +107,6 @@ class Triage:
             reports=sum(part.reports for part in parts),
             unfinished=tuple(sentence for part in parts for sentence in part.unfinished),
             ended_on_failure=tuple(source for part in parts for source in part.ended_on_failure),
-            without_tests=tuple(source for part in parts for source in part.without_tests),
+            doubtful=tuple(sentence for part in parts for sentence in part.doubtful),
             logs=tuple(source for part in parts for source in part.logs),
         )

@@ -50,7 +50,7 @@ def why_incomplete(triage: Triage) -> str | None:
             for source in triage.logs
         ),
         *triage.gaps,
-        *(f"{source} lists no test; check that the tests ran." for source in triage.without_tests),
+        *triage.doubtful,
     )
     return next(iter(doubts), None)
 

@@ -19,8 +19,13 @@ class Quota:
     spent: int = 0
     _seen: set[int] = field(default_factory=set)
 
+    @property
+    def is_spent(self) -> bool:
+        """From here on, even an error unlike any before is only counted."""
+        return self.spent >= max(self.for_any, self.for_new_errors)
+
     def admits(self, source: str, classname: str, name: str, message: str) -> bool:
-        if self.spent >= max(self.for_any, self.for_new_errors):
+        if self.is_spent:
             return False
         wording = message[:300].translate(_NUMERALS)[:100]
         in_test, in_report = hash((classname, name.partition("[")[0], wording)), hash((source, wording))

@@ -56,6 +56,7 @@ class Tally:
         self.listed = 0
         self.tests_at_last_failure = -1
         self.gap: str | None = None
+        self.doubt: str | None = None
         self.failures: list[Failure] = []
         # Where in `failures` each process's first one stands.
         self.process_starts = [0]
@@ -70,6 +71,7 @@ class Tally:
             self.close_suite()
         self._keep_retries(self.suites[0], [])
         bounds = zip(self.process_starts, [*self.process_starts[1:], len(self.failures)], strict=True)
+        doubt = self.doubt if self.tests or self.failures else "lists no test; check that the tests ran."
         return Triage(
             tests=self.tests,
             failed=self.failed,
@@ -81,7 +83,7 @@ class Tally:
             unlisted=self.unlisted,
             reports=1,
             unfinished=(f"{self.source} {self.gap}",) if self.gap else (),
-            without_tests=() if self.tests or self.failures else (self.source,),
+            doubtful=(f"{self.source} {doubt}",) if doubt else (),
             ended_on_failure=(self.source,) if self.tests_at_last_failure == self.tests else (),
         )
 
@@ -102,7 +104,7 @@ class Tally:
         suite = self.suites.pop()
         tests, failures = self.tests - suite.tests_before, len(self.failures) - suite.failures_before
         if suite.declared > self.listed - suite.listed_before:
-            self.gap = "counts more failures than it lists; check that the tests finished writing it."
+            self.doubt = "counts more failures than it lists; check that the tests finished writing it."
         by_pytest = "pytest" in suite.name or "pytest" in self.suites[-1].name
         self._keep_retries(
             suite, suite.history.retried(self.source, by_pytest=by_pytest) if tests > 1 else []

@@ -45,11 +45,15 @@ class Intake:
     remarks: tuple[str, ...] = ()
     # Of the artifacts, which may state the commit.
     names: tuple[str, ...] = ()
+    # Whether the failures that were only counted may differ from all that were diagnosed.
+    is_out_of_quota: bool = False
 
     @property
     def reading(self) -> Reading:
         if self.triage.reports:
-            return "partial" if self.triage.gaps else "whole"
+            return (
+                "partial" if self.triage.gaps or (self.triage.unlisted and self.is_out_of_quota) else "whole"
+            )
         return "unreadable" if self.triage.gaps else "absent"
 
     @property
@@ -66,7 +70,9 @@ def read_upload(files: Iterable[tuple[str, IO[bytes]]]) -> Intake:
         inputs[-1].read_file(file)
     triage = outcome_of(inputs)
     empty = (no_report(given.name) for given in inputs if given.is_empty)
-    return Intake(replace(triage, unreadable=(*triage.unreadable, *empty)))
+    return Intake(
+        replace(triage, unreadable=(*triage.unreadable, *empty)), is_out_of_quota=budget.quota.is_spent
+    )
 
 
 def read_run(context: Context, run: WorkflowRun, tries: int) -> Intake | None:
@@ -150,7 +156,7 @@ class _RunReader:
             if index >= MAX_LOGS or self.budget.is_spent or self.seconds_left <= 0:
                 unread.append(f"The limits for one run left {plural(len(failed) - index, 'log')} unread.")
                 break
-            name = f"The log of {tidy(job.name, 200)}"
+            name = f"{tidy(job.name, 200)} (job log)"
             save = partial(downloads.fetch, self.context.api, f"/actions/jobs/{job.id}/logs")
             try:
                 self._fetch(name, save, partial(self._read_log, name))
@@ -185,7 +191,7 @@ class _RunReader:
     def result(self) -> Intake:
         triage = _as_one_run(self.readings)
         triage = replace(triage, unreadable=(*self.gaps, *triage.unreadable))
-        return Intake(triage, tuple(self.remarks), tuple(self.names))
+        return Intake(triage, tuple(self.remarks), tuple(self.names), self.budget.quota.is_spent)
 
     def _fetch(
         self, what: str, save: Callable[[IO[bytes], float], None], read: Callable[[IO[bytes]], None]

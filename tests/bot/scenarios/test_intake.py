@@ -148,6 +148,17 @@ def test_a_flood_of_failures_is_counted_and_the_odd_one_is_still_read(bot, pr):
     assert f"{unlisted:,}" in pr.findings
 
 
+def test_a_run_with_too_many_unlike_errors_is_not_called_free_of_numeric_ones(bot, pr):
+    texts = (f"{'.' * 1000}\n" * 60 + f"KeyError: {'ab'[bit] * size}" for bit in (0, 1) for size in range(80))
+    failures = (
+        case(f"test_{index}", inside=f'<failure message="{text[60_060:]}">{text}</failure>')
+        for index, text in enumerate(texts)
+    )
+    bot.deliver(pr.finish_run({"junit": suite(*failures, case("test_sum", TOLERANCE))}))
+
+    assert "past the limit for one run" in pr.findings
+
+
 def test_a_download_that_trickles_is_given_up_and_named(bot, repo, pr, monkeypatch):
     monkeypatch.setattr(downloads, "DEADLINE_SECONDS", 0.3)
     repo.download_seconds = 20

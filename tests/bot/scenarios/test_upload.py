@@ -63,6 +63,14 @@ def test_a_merge_that_jenkins_made_itself_stands_for_the_pull_requests_head(
     assert runner.claim().work.source.commit == pr.head != merge
 
 
+def test_surefires_count_of_failed_attempts_does_not_make_an_upload_red(bot, pr, token):
+    report = '<testsuite failures="1"><testcase name="testSum"><flakyFailure/></testcase></testsuite>'
+    send(bot, token, report, commit=pr.head, pull=pr.number)
+    bot.work()
+
+    assert (bot.count("runs", "passed"), pr.bot_comments()) == (1, [])
+
+
 def test_an_upload_that_gets_no_rerun_is_told_why(bot, pr, token):
     old_merge = pr.merge
     pr.push()
