@@ -45,6 +45,8 @@ def _listed_until(run: RerunResult) -> int:
 
 
 def _is_part_of(group: FailureGroup, known: FailureGroup | None) -> bool:
-    if known is None or sizes_of(group.diagnosis, group.text) != sizes_of(known.diagnosis, known.text):
+    sizes = sizes_of(group.diagnosis, group.text)
+    # Where the text states no size, a gross error reads like the known one.
+    if known is None or not sizes or sizes != sizes_of(known.diagnosis, known.text):
         return False
     return all(size <= known.largest.get(measure, size) for measure, size in group.largest.items())

@@ -8,6 +8,7 @@ if the same seeds fail by the same errors.
 import re
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
@@ -35,6 +36,12 @@ class Record(BaseModel):
     budget_seconds: float | None
     outcome: Outcome
     investigated: Outcome | None = None
+
+    @property
+    def proved_more_than_it_ran(self) -> bool:
+        """No trial got past the failing check, so only the patch's proof ran the rest of the test."""
+        found = self.investigated and self.investigated.investigation
+        return bool(found and found.fix and found.fix.patch) and _rerun_of(self.outcome).rate == 1
 
 
 _RECORDS = TypeAdapter(list[Record])
@@ -83,7 +90,7 @@ class EarlierResults:
             return
         if self._work.task == "investigate":
             for record in self._of_the_same_code():
-                self._save(record, investigated=outcome)
+                self._keep_investigation(record, outcome)
             return
         self._save(
             Record(
@@ -96,6 +103,14 @@ class EarlierResults:
                 investigated=self._inherited(rerun),
             )
         )
+
+    def _keep_investigation(self, record: Record, outcome: Outcome) -> None:
+        record = record.model_copy(update={"investigated": outcome})
+        if record.proved_more_than_it_ran:
+            ours, theirs = self._preparation.files_read(), record.files_read
+            read = None if ours is None or theirs is None else ours | theirs
+            record = record.model_copy(update={"commit": self._preparation.commit, "files_read": read})
+        self._save(record)
 
     def _of_the_same_code(self) -> list[Record]:
         """The longest rerun first."""
@@ -112,12 +127,18 @@ class EarlierResults:
         found = record.investigated
         if not (found and found.investigation and self._saw_this_fault(record.outcome)):
             return None
-        return None if self._names_a_changed_file(found) else found
+        if self._names_a_changed_file(found):
+            return None
+        # That seed was another CI run's.
+        experiments = tuple(one for one in found.investigation.experiments if one.name != "ci_seed")
+        return found.model_copy(
+            update={"investigation": replace(found.investigation, experiments=experiments)}
+        )
 
     def _explained(self) -> Iterator[Record]:
         """The records of a fault like this one that were investigated at their own commit."""
         own = (one for one in self._records if one.investigated and not one.investigated.reused_from)
-        return (one for one in own if self._saw_this_fault(one.outcome))
+        return (one for one in own if self._saw_this_fault(one.outcome) and not one.proved_more_than_it_ran)
 
     def _alike(self, rerun: RerunResult) -> Record | None:
         return next((one for one in self._explained() if fails_alike(rerun, _rerun_of(one.outcome))), None)
@@ -158,10 +179,10 @@ class EarlierResults:
             return []
         return [one for one in records if time.time() - one.measured_at < FRESH_SECONDS]
 
-    def _save(self, record: Record, **changes: Outcome) -> None:
+    def _save(self, record: Record) -> None:
         """The most recently used comes first."""
         others = [one for one in self._records if one.measured_at != record.measured_at]
-        self._records = [record.model_copy(update=changes), *others][:KEPT_RECORDS]
+        self._records = [record, *others][:KEPT_RECORDS]
         self._preparation.cache.write(self._key, _RECORDS.dump_json(self._records))
 
 

@@ -85,6 +85,7 @@ class Preparation:
         self._has_env = bool(recipe.setup or recipe.build)
         self._warnings: list[str] = []
         self._watch: ReadWatch | None = None
+        self._read_by_set_up: set[str] = set()
         self._read_by_build: set[str] | None = None
         on_stage("checking out")
         self._store = GitStore(
@@ -126,7 +127,8 @@ class Preparation:
         built = self.cache.restore(key, share_env=share_env)
         if built is None:
             built = self._make()
-            self._read_by_build = self._watch.read() if self._has_env and self._watch else set()
+            read = self._watch.read() if self._has_env and self._watch else set()
+            self._read_by_build = None if read is None else read | self._read_by_set_up
             if (self._has_env or self._project.has_submodules) and not self._warnings:
                 self.cache.save(
                     key, [folders.checkout, folders.env, folders.home], built, share_env=share_env
@@ -199,8 +201,10 @@ class Preparation:
         self._watch = ReadWatch(self._folders.checkout, self._store.files(self.commit))
 
     def _set_up(self) -> None:
-        folders, command, key = self._folders, self._recipe.setup, self.environment_key()
-        notes = self.cache.restore(key, share_env=False)
+        folders, command, last_reads = self._folders, self._recipe.setup, f"{self.environment_key()}-reads"
+        with suppress(ValidationError):
+            self._read_by_set_up = _READS.validate_json(self.cache.read(last_reads) or "") or set()
+        notes = self.cache.restore(self._set_up_key(), share_env=False)
         if notes == []:
             return
         if command and notes == _TIED_TO_COMMIT:
@@ -225,7 +229,17 @@ class Preparation:
         tied = self._stamps(folders.checkout) != before or environment.project_files(
             folders.env, folders.checkout
         )
-        self.cache.save(key, [folders.env, folders.home], _TIED_TO_COMMIT if tied else [], share_env=False)
+        # One that is tied runs again for each commit, whatever it reads.
+        self._read_by_set_up = (self._watch and not tied and self._watch.read()) or set()
+        self.cache.write(last_reads, _READS.dump_json(self._read_by_set_up))
+        notes = _TIED_TO_COMMIT if tied else []
+        self.cache.save(self._set_up_key(), [folders.env, folders.home], notes, share_env=False)
+
+    def _set_up_key(self) -> str:
+        """The command may read files that it does not name, as through a script."""
+        files = self._store.files(self.commit)
+        read = [(path, files.get(path)) for path in sorted(self._read_by_set_up)]
+        return cache_key("env", self.environment_key(), read)
 
     def _run(self, step: Literal["setup", "build"], command: str) -> None:
         seconds = self._recipe.build_seconds

@@ -43,3 +43,9 @@ def test_failures_past_the_listed_seeds_count_too():
     known = run(range(0, 10_000, 4))
 
     assert not fails_alike(run([*range(0, 400, 4), *range(400, 1000)], 1000), known)
+
+
+def test_failures_that_state_no_size_may_differ_unseen():
+    unsized = run(EVERY_200TH, text="E   AssertionError: the sums are not close")
+
+    assert not fails_alike(unsized, unsized)

@@ -1,10 +1,11 @@
 """One flake in many pull requests is measured once, and no change that matters is taken for none."""
 
 import os
+from dataclasses import replace
 
 import pytest
 
-from analyzers.investigations import Cause
+from analyzers.investigations import Cause, Experiment
 from analyzers.quarantine.sizes import sizes_of
 from gpu_runner.agent.job import JobRun
 from gpu_runner.protocol import Seen
@@ -41,16 +42,17 @@ def _needs_access_times(tmp_path):
 class Runner:
     """Knows the flake at the base, with an investigation that names the test's file."""
 
-    def __init__(self, origin, folder, monkeypatch):
+    def __init__(self, origin, folder, monkeypatch, files=None, read_by_proof="ops.py"):
         self.origin, self.host, self.stages, self.seen = origin, make_host(folder), [], None
-        self.base = origin.commit(PROJECT)
+        self.base = origin.commit(PROJECT | (files or {}))
         [group] = self.run(trials=50).rerun.groups
         self.seen = Seen(diagnosis=group.diagnosis, sizes=sizes_of(group.diagnosis, group.text))
         self.rate = self.run().rerun
         found = investigated(Cause.TOLERANCE, patch="--- a/test_kernel.py", text=group.text).investigation
 
         def investigate(*_, **__):
-            return found
+            (self.host.folders.checkout / read_by_proof).read_text()
+            return replace(found, experiments=(Experiment("ci_seed", "ran CI's seed, 7", "It fails."),))
 
         monkeypatch.setattr("gpu_runner.investigation.investigate.investigate", investigate)
         self.run(task="investigate")
@@ -78,6 +80,7 @@ def test_a_change_that_the_test_never_reads_takes_the_rate_and_the_cause(runner)
     assert runner.stages == ["checking out"]
     assert (rerun.rerun, rerun.tested_commit, rerun.reused_from) == (runner.rate, head, runner.base)
     assert (found.investigation.cause, found.reused_from) == (Cause.TOLERANCE, runner.base)
+    assert not found.investigation.experiments, "that seed was another CI run's"
 
     assert runner.run(seen=None, trials=3).rerun.trials == 3, "a command always runs"
     larger = runner.seen.model_copy(update={"sizes": {"absolute": 1.0}})
@@ -104,6 +107,19 @@ def test_a_change_that_it_reads_is_run_and_takes_the_cause_only_if_it_fails_alik
     assert runner.run(task="investigate").reused_from is None, "the patch was made for another text"
 
 
+def test_a_patch_for_a_test_that_never_passed_depends_on_what_its_proof_read(origin, tmp_path, monkeypatch):
+    never_passing = {"test_kernel.py": "def test_kernel():\n    assert abs(0.5 - 0.25) < 0.125"}
+    runner = Runner(origin, tmp_path / "work", monkeypatch, never_passing, read_by_proof="data.txt")
+
+    def cause_comes_from(files):
+        runner.change(files)
+        runner.run(may_stop_early=True)
+        return runner.run(task="investigate").reused_from
+
+    assert cause_comes_from({"other.py": "X = 2\n"}) == runner.base
+    assert cause_comes_from({"data.txt": "2"}) is None
+
+
 def test_whatever_a_build_or_a_trial_reads_counts_even_from_a_cached_build(origin, tmp_path):
     host = make_host(tmp_path / "work")
     origin.commit(PROJECT | {"kernel.c": "int a;", "moved.txt": "1"})
@@ -117,6 +133,22 @@ def test_whatever_a_build_or_a_trial_reads_counts_even_from_a_cached_build(origi
 
     assert shell(workspace, "git show HEAD:other.py") == "X = 1"
     assert cached.files_read() is None
+
+
+def test_a_file_that_only_the_set_up_reads_is_part_of_its_cache_and_of_what_was_read(origin, tmp_path):
+    host, recipe = make_host(tmp_path / "work"), {"setup": "sh install.sh"}
+
+    def prepared(files):
+        origin.commit(files)
+        stages = []
+        found = preparation(host, origin.source(), stages=stages, **recipe)
+        installed = shell(found.workspace(), "cat ~/installed")
+        assert "pins" in found.files_read()
+        return installed, "setting up" in stages
+
+    assert prepared({"install.sh": "cp pins ~/installed", "pins": "1", "notes": "1"}) == ("1", True)
+    assert prepared({"pins": "2"}) == ("2", True)
+    assert prepared({"pins": "1", "notes": "2"}) == ("1", False)
 
 
 def test_a_new_file_a_lost_one_and_a_new_mode_may_matter(origin, tmp_path):
