@@ -15,7 +15,7 @@ from analyzers.quarantine import file as quarantine_file
 from bot.github import lookups
 from bot.github.app import App
 from bot.github.pacing import WritesPaused
-from bot.github.refusals import rate_limit_wait
+from bot.github.refusals import is_refusal, rate_limit_wait
 from bot.pages.links import Links, links_to
 from bot.repository_settings import PATH, RepositorySettings, parse_repository_settings
 from bot.settings import Settings
@@ -71,14 +71,19 @@ class Context:
         )
 
 
-def optional(lookup: Callable[[], T]) -> T | None:
-    """For an answer that is nice to have. A rate limit still raises: every request has to wait it out."""
+def optional(lookup: Callable[[], T], *, patient: bool = False) -> T | None:
+    """For an answer that is nice to have. A rate limit still raises: every request has to wait it out.
+
+    For a `patient` caller so does an outage, and its task is tried again.
+    """
     try:
         return lookup()
     except WritesPaused:
         return None
     except LOOKUP_ERRORS as error:
-        if rate_limit_wait(error) is not None:
+        refused = isinstance(error, GithubException) and is_refusal(error)
+        is_outage = isinstance(error, GithubException | RequestException) and not refused
+        if rate_limit_wait(error) is not None or (patient and is_outage):
             raise
         log.info("an optional lookup failed", extra={"error": error})
         return None

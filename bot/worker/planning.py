@@ -28,6 +28,8 @@ LONGEST_STREAK = 300
 # Enough to see what the base does with a pinned seed that fails every time.
 MOST_GROUPS_HANDED_ON = 5
 PINNED_TRIALS = 100
+# Another base may blame or clear a change wrongly, so a task waits about half an hour for the right one.
+BASE_LOOKUP_ATTEMPTS = 11
 # These say nothing of the commit, so the next CI run tries again.
 HOST_PROBLEMS = ("checkout", "device", "runner")
 
@@ -161,7 +163,7 @@ def _looked_into_lately(context: Context, run: Run, suspect: Sighting) -> bool:
     return not STREAK <= len(streak) < LONGEST_STREAK or any(one.sha in commits for one in streak)
 
 
-def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
+def plan_after(context: Context, pull: Pull | None, job: StoredJob, attempts: int) -> None:
     """Plan what a finished rerun calls for, unless it is planned already or the pull request has moved on."""
     outcome, rerun = job.so_far, job.so_far.rerun
     if job.state != "done" or not (rerun and rerun.trials) or outcome.problem:
@@ -190,14 +192,15 @@ def plan_after(context: Context, pull: Pull | None, job: StoredJob) -> None:
         tested = outcome.tested_commit or job.sha
         bases = [one for one in siblings if one.side == "base" and one.task == "rerun"]
         # A fork's first base was the branch's tip, which may differ from the head by more than this change.
-        commit = base_commit(context, pull, tested) if pull.fork else None
+        commit = base_commit(context, pull, tested, attempts) if pull.fork else None
         if commit:
             bases = [one for one in bases if one.id > job.id or one.work.source.commit == commit]
         if all(_settles_nothing(one, job, rerun) for one in bases):
             same_each_time = rerun.pinned and rerun.failures == rerun.trials
+            commit = commit or base_commit(context, pull, tested, attempts)
             add(
                 "base",
-                source=branch_source(context, pull.base_ref, commit or base_commit(context, pull, tested)),
+                source=branch_source(context, pull.base_ref, commit),
                 trials=min(rerun.seeds_tried, PINNED_TRIALS) if same_each_time else rerun.seeds_tried,
             )
 
@@ -234,8 +237,12 @@ def _settles_nothing(base: StoredJob, head: StoredJob, on_head: RerunResult) -> 
     return not rerun.failures or compare(tally(on_head, None), tally(rerun, None)) is Change.TOO_RARE
 
 
-def base_commit(context: Context, pull: Pull, tested: str) -> str:
+def base_commit(context: Context, pull: Pull, tested: str, attempts: int) -> str:
     """The commit that differs from the tested one by this change alone: the base branch may have moved."""
-    if tested != pull.head_sha:
-        return optional(lambda: lookups.parents(context.api, tested)[0]) or pull.base_sha
-    return optional(lambda: lookups.merge_base(context.api, pull.base_sha, tested)) or pull.base_sha
+
+    def look_up() -> str:
+        if tested != pull.head_sha:
+            return lookups.parents(context.api, tested)[0]
+        return lookups.merge_base(context.api, pull.base_sha, tested)
+
+    return optional(look_up, patient=attempts < BASE_LOOKUP_ATTEMPTS) or pull.base_sha

@@ -25,7 +25,7 @@ def audit_when_green(context: Context, task: Task) -> None:
         return
     # After an earlier audit, even an empty one is news: it takes back what that one found.
     if earlier or optional(lambda: _touches_tests(context, pull)) is not False:
-        plan_audit(context, pull, None, base_commit(context, pull, pull.head_sha))
+        plan_audit(context, pull, None, base_commit(context, pull, pull.head_sha, task.attempts))
 
 
 def _touches_tests(context: Context, pull: Pull) -> bool:

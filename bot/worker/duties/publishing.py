@@ -64,13 +64,13 @@ def follow_job(context: Context, task: Task) -> None:
     elif job.purpose:
         tasks.request(db, Duty.PROPOSE, repository_id, job.command_id)
     else:
-        _follow_evidence(context, job)
+        _follow_evidence(context, job, task.attempts)
 
 
-def _follow_evidence(context: Context, job: StoredJob) -> None:
+def _follow_evidence(context: Context, job: StoredJob, attempts: int) -> None:
     db, repository_id = context.db, context.repository.id
     note_screening(context, job)
-    plan_after(context, pulls.get(db, repository_id, job.pull), job)
+    plan_after(context, pulls.get(db, repository_id, job.pull), job, attempts)
     # A base's result can put the change to blame, which the replies on that test then have to say.
     siblings = jobs.of_test_at(db, repository_id, job.test, job.pull, job.sha)
     for command_id in {one.command_id for one in siblings} - {None}:

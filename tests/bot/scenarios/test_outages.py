@@ -4,7 +4,7 @@ import time
 
 from bot.store import jobs, leases
 from gpu_runner.protocol import Outcome
-from tests.support.reports import red, reran
+from tests.support.reports import TOLERANCE, junit, red, reran
 
 OUTAGE = Outcome(problem="checkout", detail="The runner could not reach the repository.", transient=True)
 
@@ -75,3 +75,16 @@ def test_a_private_repositorys_job_outlasts_a_time_without_tokens(bot, github, r
     assert "GitHub gave no token" in pr.findings
     assert jobs.get(bot.db, 1).unfinished
     assert runner.claim().git_token
+
+
+def test_an_outage_does_not_leave_a_merge_commit_compared_with_an_older_base(bot, github, repo, pr, runner):
+    repo.push_main({"broken": "since the pull request began"})
+    pr.push()
+    bot.deliver(
+        pr.finish_run({"junit": {"junit.xml": junit({"test_sum": TOLERANCE}), "GITHUB_SHA": pr.merge}})
+    )
+    github.fail("/git/commits/", times=5)
+
+    _, on_base = runner.answer(reran(50, 50), reran(50, 50))
+
+    assert on_base.work.source.commit == repo.main != pr.base
