@@ -1,6 +1,7 @@
 """One repository's jobs in words. Nothing here reads another repository's."""
 
 import json
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -56,7 +57,9 @@ def load_activity(
                   ) AND +{ours} AND {state} ORDER BY {order}"""
         return StoredJob.select(db, sql, repository_id, pull, json.dumps(watched[-MOST_WATCHED:]))
 
-    unfinished = listed(waiting, UNFINISHED, "state DESC, urgent DESC, queued_at, id", UNFINISHED_SHOWN)
+    # A job that waits out an outage is passed over until then.
+    in_turn = f"state DESC, retry_at > {time.time()}, urgent DESC, queued_at, id"
+    unfinished = listed(waiting, UNFINISHED, in_turn, UNFINISHED_SHOWN)
     ended = "finished_at IS NOT NULL"
     finished = listed(
         f"FROM jobs WHERE {ours} AND {ended}", ended, "finished_at DESC, id DESC", FINISHED_SHOWN

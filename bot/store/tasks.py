@@ -12,6 +12,8 @@ from sqlite_utils import Database
 from bot.store.database import Row, insert
 
 SERVICE = 0
+# After so many attempts that left no error, a task may be what kills the worker.
+DEATHS_IN_COMPANY = 3
 
 
 class Duty(StrEnum):
@@ -47,6 +49,10 @@ class Task(Row):
     attempts: int
     error: str | None
     queued_at: float
+
+    @property
+    def may_kill_the_worker(self) -> bool:
+        return self.attempts >= DEATHS_IN_COMPANY and self.error is None
 
 
 def add_once(
@@ -94,14 +100,18 @@ def keys_queued_since(db: Database, duty: Duty, moment: float) -> list[str]:
     return [key for (key,) in db.execute(sql, [duty, moment])]
 
 
-def start_next(db: Database, busy: Collection[int] = ()) -> Task | None:
-    """Of any repository but the `busy` ones. Following a job goes first, since a runner waits for it.
+def start_next(db: Database, running: Collection[Task] = ()) -> Task | None:
+    """Of a repository with none `running`. Following a job goes first, since a runner waits for it.
 
-    The attempt is counted before it is made, so a task that kills the worker is set aside too.
+    The attempt is counted before it is made, so a task that kills the worker is set aside too. Two
+    that may do so never run together, or the one would use up the other's attempts.
     """
     due = """SELECT * FROM tasks WHERE state = 'queued' AND due_at <= ?
-             AND repository_id NOT IN (SELECT value FROM json_each(?)) ORDER BY duty != ?, due_at, id"""
-    if task := Task.first(db, due, time.time(), json.dumps(list(busy)), Duty.FOLLOW_JOB):
+             AND repository_id NOT IN (SELECT value FROM json_each(?))
+             AND NOT (? AND attempts >= ? AND error IS NULL) ORDER BY duty != ?, due_at, id"""
+    busy = json.dumps([one.repository_id for one in running])
+    wary = any(one.may_kill_the_worker for one in running)
+    if task := Task.first(db, due, time.time(), busy, wary, DEATHS_IN_COMPANY, Duty.FOLLOW_JOB):
         db.execute("UPDATE tasks SET attempts = attempts + 1 WHERE id = ?", [task.id])
     return task
 

@@ -28,7 +28,7 @@ class Lanes:
         pacer = Pacer()
         # By repository: a client is not for two threads at once, and its token is worth keeping.
         self._clients: dict[int, App] = defaultdict(lambda: App(settings, pacer))
-        self._running: dict[int, tuple[Future[None], float]] = {}
+        self._running: dict[Future[None], tuple[Task, float]] = {}
 
     @property
     def oldest_start(self) -> float:
@@ -37,20 +37,21 @@ class Lanes:
 
     def advance(self, patience: float) -> None:
         """Start the tasks that are due, then wait until one ends or `patience` seconds have passed."""
-        while len(self._running) < LANES and (task := tasks.start_next(self._db, self._running)):
+        while len(self._running) < LANES and (task := self._start_next()):
             future = self._pool.submit(self._run, task, self._clients[task.repository_id])
-            self._running[task.repository_id] = future, time.time()
+            self._running[future] = task, time.time()
         if not self._running:
             time.sleep(patience)
-        wait([future for future, _ in self._running.values()], patience, FIRST_COMPLETED)
-        for repository_id, (future, _) in list(self._running.items()):
-            if future.done():
-                del self._running[repository_id]
-                future.result()
+        for future in wait(self._running, patience, FIRST_COMPLETED).done:
+            del self._running[future]
+            future.result()
 
     def close(self) -> None:
         """Lets the running tasks finish."""
         self._pool.shutdown()
+
+    def _start_next(self) -> Task | None:
+        return tasks.start_next(self._db, [task for task, _ in self._running.values()])
 
     def _run(self, task: Task, github: App) -> None:
         if not hasattr(self._thread, "db"):

@@ -4,7 +4,10 @@ import threading
 from contextlib import closing
 
 from analyzers.investigations import Cause
+from bot.pages.activity import load_activity
+from bot.store import tasks
 from bot.worker.lanes import Lanes
+from gpu_runner.protocol import Outcome
 from tests.support.reports import TOLERANCE, investigated, junit, red, reran
 from tests.support.system import wait_for
 
@@ -94,3 +97,34 @@ def test_a_known_flake_on_the_default_branch_is_rerun_only_once_its_error_is_far
 
     push(TOLERANCE.replace("0.00012207", "0.5"))
     assert runner.claim().work.seen.sizes["absolute"] == 0.5
+
+
+def test_the_jobs_page_lists_queued_jobs_in_the_order_in_which_they_are_handed_out(bot, repo, pr, runner):
+    later = [repo.open_pull() for _ in range(2)]
+    bot.deliver(red(pr), *map(red, later))
+    runner.finish(runner.claim(), Outcome(problem="checkout", detail="No network.", transient=True))
+    bot.db.execute("UPDATE jobs SET retry_at = retry_at + 3600 WHERE retries")
+    bot.work()
+    runner.answer(RATE)
+    bot.deliver(later[1].comment("/flaky rerun"))
+
+    listed = [job.id for job in load_activity(bot.db, repo.id).unfinished]
+    handed_out = [job.id for job in iter(runner.claim, None)]
+    bot.db.execute("UPDATE jobs SET retry_at = 0")
+    assert listed == [*handed_out, runner.claim().id]
+
+
+def test_a_task_that_keeps_killing_the_worker_takes_no_other_down_with_it(bot, github, pr):
+    other = github.create_repository("acme/other").open_pull()
+    for event in (red(pr), red(other)):
+        github.deliver(event)
+    # Both were running each time that the worker died.
+    bot.db.execute("UPDATE tasks SET attempts = ?", [tasks.DEATHS_IN_COMPANY])
+    hanging = github.hang("acme/kernels")
+
+    with closing(Lanes(bot.db, bot.settings)) as lanes:
+        lanes.advance(0)
+        started = bot.count("tasks", f"attempts > {tasks.DEATHS_IN_COMPANY}")
+        hanging.release()
+        wait_for(lambda: lanes.advance(0.01) or other.bot_comments(), "the other's comment")
+    assert started == 1
