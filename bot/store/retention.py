@@ -1,5 +1,7 @@
 """What is deleted, and when."""
 
+import json
+
 from sqlite_utils import Database
 
 from bot.calendar import DAY
@@ -32,7 +34,9 @@ RULES = {
 def prune(db: Database, now: float) -> None:
     limits = {"results": now - RESULTS_DAYS * DAY, "tasks": now - DONE_TASKS_DAYS * DAY}
     for table, condition in RULES.items():
-        old = db.execute(f"SELECT rowid FROM {table} WHERE {condition}", limits).fetchall()
+        old = [row for (row,) in db.execute(f"SELECT rowid FROM {table} WHERE {condition}", limits)]
+        # Another lane may have put a row back to use since.
+        delete = f"DELETE FROM {table} WHERE rowid IN (SELECT value FROM json_each(:rows)) AND ({condition})"
         for start in range(0, len(old), BATCH):
             with transaction(db):
-                db.conn.executemany(f"DELETE FROM {table} WHERE rowid = ?", old[start : start + BATCH])
+                db.execute(delete, limits | {"rows": json.dumps(old[start : start + BATCH])})

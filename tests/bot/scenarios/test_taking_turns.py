@@ -1,11 +1,14 @@
 """Whose work goes first, on a runner and in the worker."""
 
 import threading
+import time
 from contextlib import closing
 
 from analyzers.investigations import Cause
+from bot.calendar import DAY
 from bot.pages.activity import load_activity
-from bot.store import tasks
+from bot.store import retention, tasks
+from bot.store.database import transaction
 from bot.worker.lanes import Lanes
 from gpu_runner.protocol import Outcome
 from tests.support.reports import TOLERANCE, investigated, junit, red, reran
@@ -128,3 +131,16 @@ def test_a_task_that_keeps_killing_the_worker_takes_no_other_down_with_it(bot, g
         hanging.release()
         wait_for(lambda: lanes.advance(0.01) or other.bot_comments(), "the other's comment")
     assert started == 1
+
+
+def test_pruning_spares_an_old_task_that_another_lane_has_just_asked_for_again(bot, repo, pr, monkeypatch):
+    bot.deliver(red(pr))
+
+    def after_a_request(db):
+        tasks.request(db, tasks.Duty.PUBLISH_COMMENT, repo.id, pr.number)
+        return transaction(db)
+
+    monkeypatch.setattr(retention, "transaction", after_a_request)
+    retention.prune(bot.db, time.time() + (retention.DONE_TASKS_DAYS + 1) * DAY)
+
+    assert bot.count("tasks") == bot.count("tasks", "state = 'queued'") == 1
