@@ -10,6 +10,7 @@ import platform
 import re
 import select
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -67,7 +68,10 @@ NODE_IDS = {
     "fixture": "test_softmax.py::test_fixture",
     "unittest": "test_softmax.py::Case::test_unittest",
 }
-PARTS = (*NODE_IDS, "workers")
+PARTS = (*NODE_IDS, "workers", "jvm")
+SCALA_EXAMPLE = Path(__file__).parents[1] / "examples/scala"
+JUNIT = Path("/usr/share/java/junit4.jar")
+JVMS = 30
 # A sample reads all of /proc, and takes its time from the contender where that has every core.
 SAMPLE_SECONDS = 0.5
 
@@ -131,10 +135,15 @@ def loops(folder: Path, trials: int, count: int = 1) -> Run:
     return measure(["sh", "-c", f"{loop} & " * count + "wait"], folder, _passed, count)
 
 
-def show(test: str, tool: str, run: Run, ours: Run | None = None) -> None:
+def show(test: str, tool: str, run: Run, ours: Run | None = None, share: float = 1) -> None:
+    """`share` is the part of our trials that a slow contender was asked for."""
     ratio = ""
     if ours:
-        ratio = f"{run.seconds / ours.seconds:.1f}×" if run.trials == ours.trials else "wrong count"
+        ratio = (
+            f"{run.seconds / share / ours.seconds:,.1f}×"
+            if run.trials == round(share * ours.trials)
+            else "wrong count"
+        )
     cells = f"{run.trials:,} | {run.seconds:.1f} | {run.cpu_seconds:.1f} | {run.megabytes:.0f}"
     print(f"| {test} | {tool} | {cells} | {ratio} |", flush=True)
 
@@ -163,6 +172,24 @@ def scale(folder: Path, trials: int) -> None:
     show("function", "1 unseeded loop", one, two)
 
 
+def seed_loop(folder: Path, trials: int) -> None:
+    """The Scala example with its seed loop, and with that switched off. Times are compared for each trial."""
+    if not (shutil.which("scalac") and JUNIT.exists()):
+        print("| Scala | not run: it needs the system packages scala and junit4 | | | | | |")
+        return
+    folder = shutil.copytree(SCALA_EXAMPLE, folder / "scala")
+    subprocess.run(f"scalac -cp {JUNIT} -d arange.jar *.scala", shell=True, cwd=folder, check=True)
+
+    def run(command: str, count: int) -> Run:
+        argv = [sys.executable, "-m", "bot", "rerun", "tinyops.ArangeTest.arange", "-n", str(count), "--json"]
+        options = ["--command", command, "--seed-env", "TEST_SEED"]
+        return measure([*argv, *options], folder, lambda text: json.loads(text)["trials"])
+
+    looped, single = run("./junit {class}", trials), run("env -u NUMFLAKE_SEEDS ./junit {class}", JVMS)
+    show("Scala", "numflake, with a seed loop", looped)
+    show("Scala", "numflake, a JVM for each trial", single, looped, JVMS / trials)
+
+
 @click.command(help=__doc__)
 @click.option(
     "--trials", default=100_000, help="For each comparison; the run on two workers gets ten times as many."
@@ -187,6 +214,8 @@ def main(trials: int, parts: tuple[str, ...]) -> None:
         for part in parts or PARTS:
             if part == "workers":
                 scale(folder, 10 * trials)
+            elif part == "jvm":
+                seed_loop(folder, trials)
             else:
                 compare(folder, part, trials)
 

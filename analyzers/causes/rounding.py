@@ -104,6 +104,9 @@ class Input:
         wide = widened and widened.reading
         if not (check and widened and wide) or wide.actual is None or wide.desired is None:
             return None
+        if self.fault.in_command and not check.signed:
+            # An error that the test has worked out hides which side made it.
+            return None
         if check.form == "one_sided":
             return (abs(check.actual - wide.actual), 0.0) if self.is_cured else None
         sides, before, reference = (
@@ -232,6 +235,8 @@ class Input:
         unrounded = study.widened.unrounded if study.widened and self.is_cured is False else None
         if unrounded and unrounded.actual is not None and self._left_in(unrounded) > 1 / 3:
             return False
+        if self.is_cured is None and self._errs_alone:
+            return False
         if self.is_cured or is_tiny or self._is_redrawn(study.nudged):
             return True
         if self.is_cured is False and study.dtype != "float64":
@@ -258,6 +263,19 @@ class Input:
         is_past_a_gap = any(own >= above > _GAP * below for below, above in itertools.pairwise(margins))
         is_far = len(margins) > 2 and margins[0] > FAR_OUT and self.ulps > FEW_ULP
         return is_far or is_past_a_gap
+
+    @property
+    def _errs_alone(self) -> bool:
+        """Against an exact reference the code is right to the last bit on other inputs, and far off here."""
+
+        def ulps(study: Study) -> float:
+            left = study.exact_reference.residual if study.exact_reference else math.nan
+            return abs(left) / Input(study, self.fault).scale / self.epsilon
+
+        if self.study.exact_reference is None or ulps(self.study) <= 2 * _GAP:
+            return False
+        nearer = [size for size in map(ulps, self.fault.studies) if size <= 2 * _GAP]
+        return len(nearer) > 2 and max(nearer) <= 2
 
     @property
     def is_a_plain_sum(self) -> bool:

@@ -53,7 +53,8 @@ def next_step(verdict: Verdict) -> tuple[str, str] | None:
     if reach.obstacle:
         return "rounding or a defect", (
             f"The numbers that the check{where} prints do not tell, and no copy could be measured, since"
-            f" {reach.obstacle}. Give `--build` a command that builds the test from a fresh checkout."
+            f" {reach.obstacle}. Give `--build`, or `build` in the bot's settings, a command that"
+            " builds the test from a fresh checkout."
         )
     if says("rounding") and says("jump") is not False:
         return "a threshold or a defect", (

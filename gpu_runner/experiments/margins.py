@@ -14,6 +14,8 @@ from gpu_runner.experiments.lab import failing_seeds, hangs_of
 
 SAMPLE_TRIALS = 1500
 FEWEST_SAMPLED = 40
+# With fewer experiments to go by, more rests on the shape of the margins.
+SAMPLED_IN_A_COMMAND = 200
 STUDIED_SEEDS = 8
 # One build serves any number of inputs, and a rare bug may hide among those of a flake.
 STUDIED_IN_A_COMMAND = 40
@@ -109,6 +111,8 @@ class Margins:
     def _observe(self, ahead: Sequence[int], fewest: int = 0) -> tuple[list[Observation], list[Observation]]:
         """These seeds and then consecutive ones; and the latter alone."""
         lab, fewest = self.lab, max(FEWEST_SAMPLED, fewest)
+        if self.evidence.command:
+            fewest = max(fewest, min(SAMPLED_IN_A_COMMAND, lab.fitting(lab.left / 6)))
         usual = lab.seeds(max(min(SAMPLE_TRIALS, self.studied.seeds_tried), fewest))
         plan = [_LOOK_BEHIND] * len(ahead) + [{**_LOOK_BEHIND, "selective": True}]
 

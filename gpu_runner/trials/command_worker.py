@@ -30,6 +30,7 @@ from gpu_runner.trials.subject import Launch
 from gpu_runner.trials.trial import Trial
 
 PLACEHOLDER = re.compile(r"\{(test|class|name|seed|junit|junit_dir)\}")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 SHELL_OPERATORS = {"&&", "||", "|", ";", ">", ">>", "<", "2>&1"}
 # What a shell or `env` returns for a program that it cannot start, and automake's and Meson's skip.
 CANNOT_START = (126, 127)
@@ -174,7 +175,7 @@ class CommandWorker:
             or ran_no_test(output)
             or (report and not report.tests and not report.failures)
         ):
-            last_line = printable(output.strip().rpartition("\n")[2])[:200]
+            last_line = printable(_COLOUR.sub("", output).strip().rpartition("\n")[2])[:200]
             self.findings.error = (
                 f"The command ran no test (exit status {status}; last line: {last_line or 'none'}); "
                 f"check that it works by hand, and that {self.subject.test} names a test."

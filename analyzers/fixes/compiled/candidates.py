@@ -31,13 +31,15 @@ def candidates(sides: Sides, fault: RoundingFault) -> Iterator[Candidate]:
         yield Candidate("dtype_upgrade", "dtype upgrade of the reference", advice, {path: text})
     rewriting = Rewriting(sides.source, check, 1 if sides.reference is None else sides.reference, fault.dtype)
     is_a_formula = check.bound is not None and not check.fraction and constant_value(check.bound) is None
-    varies = is_a_formula and len({one.atol for one in fault.measured}) > 1
+    varies = is_a_formula and any(one.rtol for one in fault.measured)
     for bound in size_bounds(fault.measured, fault.dtype, fault.is_noise, fault.usual):
         if bound.factor:
             text = rewriting.times(bound.factor)
+        elif varies:
+            # The old formula stays, since it may follow more than the expected value.
+            text = rewriting.plus(bound.atol) if bound.atol and not bound.rtol else None
         else:
-            # A sum of two terms would lose what the old formula follows.
-            text = None if varies or bound.of_largest else rewriting.with_bound(bound.rtol, bound.atol)
+            text = None if bound.of_largest else rewriting.with_bound(bound.rtol, bound.atol)
         if text is None:
             continue
         if fault.is_noise:

@@ -209,6 +209,9 @@ def _boost(call: Call) -> Comparison | None:
 def _junit(call: Call, source: Source) -> Comparison | None:
     if source.language == "cpp" or call.name not in ("assertEquals", "assertArrayEquals"):
         return None
+    if code(call.receiver).rpartition(".")[2] not in ("", "Assert", "Assertions", "TestCase"):
+        # A project's own helper of this name may take its bound in any unit.
+        return None
     values = [one for one in call.arguments if not _is_a_message(one)]
     if len(values) == 4:
         # A message in a variable. JUnit 4 takes it first, and JUnit 5 and TestNG take it last.

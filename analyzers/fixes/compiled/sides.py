@@ -27,6 +27,7 @@ _REFERENCE = {"ref", "reference", "expected", "expect", "desired", "want", "gold
 _ACTUAL = {"actual", "got", "out", "output", "result", "res", "computed"}
 DECLARATORS = ("init_declarator", "variable_declarator", "val_definition", "var_definition")
 _BUFFER = re.compile(r"&?(\w+)(?:\.(?:data|begin)\(\)|\[0\])?")
+_SUM = re.compile(r"\+=|\b(?:by|accumulate|inner_product|scanLeft|foldLeft|iterate)\b")
 _FILLS = ("push_back", "emplace_back", "add", "append")
 
 
@@ -85,13 +86,20 @@ class Sides:
     def named_reference(self) -> int | None:
         if not self.values:
             return None
-        fixed = (int(constant_value(value) is not None) for value in self.values)
-        named = (_leaning(names_in(value)) for value in self.values)
-        fed = (_leaning({name for one in self.own(side) for name in _label(one)}) for side in (0, 1))
-        for first, second in (fixed, named, fed):
-            if first != second:
-                return int(second > first)
-        return None
+        first, second = map(self._signs_of_a_reference, (0, 1))
+        return None if first == second else int(second > first)
+
+    def _signs_of_a_reference(self, side: int) -> tuple[bool, ...]:
+        """The surest first. The code under test is never a sum that is spelt out in the test itself."""
+        value, own = self.values[side], self.own(side)
+        named, fed = _words(names_in(value)), _words({name for one in own for name in _label(one)})
+        return (
+            constant_value(value) is not None,
+            bool(named & _REFERENCE),
+            bool(fed & _REFERENCE),
+            any(_SUM.search(code(one)) for one in own if one.type not in FUNCTIONS),
+            not (named | fed) & _ACTUAL,
+        )
 
     def own(self, side: int) -> list[Node]:
         """The value, and the statements and functions of this file that feed it and not the other."""
@@ -133,9 +141,12 @@ def _writes(body: Node) -> Iterator[tuple[str, Node]]:
 
 
 def _label(node: Node) -> set[str]:
-    return {declared_name(node)} if node.type in (*DECLARATORS, *FUNCTIONS) else set()
+    """Its name, and that of the function that gives its value."""
+    if node.type not in (*DECLARATORS, *FUNCTIONS):
+        return set()
+    call = as_call(value) if (value := field(node, "value")) else None
+    return {declared_name(node), call.name if call else ""}
 
 
-def _leaning(names: set[str]) -> int:
-    words = {word.lower() for name in names for word in re.findall(r"[A-Z]?[a-z]+", name)}
-    return bool(words & _REFERENCE) - bool(words & _ACTUAL)
+def _words(names: set[str]) -> set[str]:
+    return {word.lower() for name in names for word in re.findall(r"[A-Z]?[a-z]+", name)}

@@ -21,6 +21,7 @@ from analyzers.fixes.compiled.syntax import (
     field,
     grouped,
     names_in,
+    number_in,
     replacing,
     walk,
 )
@@ -46,6 +47,13 @@ class Rewriting:
         check = self.check
         if rtol and (check.has_arrays or check.second is None):
             return None
+        if (
+            rtol
+            and check.rule in ("absolute", "range")
+            and number_in(check.sides[self.reference]) is not None
+        ):
+            # A fraction of a constant is only another constant.
+            return None
         if check.rule == "approx":
             return self.source.edited([self._approx(rtol, atol)])
         if check.fraction and check.rule != "ulps" and rtol and not atol:
@@ -54,7 +62,7 @@ class Rewriting:
         if not (rtol or check.rule in ("absolute", "range")):
             # Its old bound was relative, and large values still need that.
             return None
-        terms = [self._number(atol)] if atol else [grouped(check.bound)] if check.bound else []
+        terms = [self._number(atol)] if atol else [self._old_term()] if check.bound else []
         edits: list[Edit] = []
         if rtol:
             if (named := self._named_reference()) is None:
@@ -78,6 +86,16 @@ class Rewriting:
                     return self.source.edited([replacing(node, self._number(float(f"{old * factor:.2g}")))])
             operation = as_operation(operation.left)
         return self.source.edited([replacing(bound, f"{self._number(factor)} * {grouped(bound)}")])
+
+    def plus(self, atol: float) -> str:
+        assert self.check.bound
+        return self.source.edited([self._absolute(f"{self._old_term()} + {self._number(atol)}", [])])
+
+    def _old_term(self) -> str:
+        bound = self.check.bound
+        assert bound
+        operation = as_operation(bound)
+        return code(bound) if operation and operation.operator in "+*/" else grouped(bound)
 
     def _number(self, value: float) -> str:
         """JVM overloads and Boost's templates want the type of the values."""

@@ -25,6 +25,7 @@ from gpu_runner.trials.subject import Subject
 from gpu_runner.trials.trial import Trial
 
 NO_BUILD = "no command was given that builds it"
+_MOST_BYTES = 512 << 20
 _FATAL = (Kind.CRASH, Kind.TIMEOUT)
 # The probe's own verdict may differ from the framework's by a rounding of the bound.
 _AT_THE_BOUND = 0.99
@@ -44,7 +45,7 @@ class CommandInstruments(Instruments):
         self._parsed: dict[tuple[str, str], tuple[Source, list[Comparison]]] = {}
         self._failing = {*studied.failing_seeds, *(seed for group in studied.groups for seed in group.seeds)}
         self._has_recorded = False
-        self._narrow: dict[int, bool] = {}
+        self._calibrated: set[Place] = set()
 
     @property
     def in_place(self) -> Subject:
@@ -135,7 +136,7 @@ class CommandInstruments(Instruments):
         if not self._has_recorded and any(trial.outcome == "passed" for trial, _ in trials):
             self.reach.obstacle = "the probe recorded nothing, as when the command runs another build"
         elif len(self.probed) == known:
-            self._find_floats([table for _, table in trials])
+            self._calibrate([table for _, table in trials])
             seen = (self._observation(*pair, position) for position, pair in enumerate(trials))
             kept = [one for one, pair in zip(seen, trials, strict=True) if pair[0].outcome != "skipped"]
             return with_likely_bounds(list(map(self._as_it_failed, kept)))
@@ -148,9 +149,18 @@ class CommandInstruments(Instruments):
         share: float,
         until: Callable[[Count, float], bool] | None,
     ) -> list[tuple[Trial, Array]]:
-        trials: list[Trial] = []
-        self.lab.probe(records.PROBE, {}, seeds, share, subject=subject, on_trial=trials.append, until=until)
-        return [(replace(one, probes={}), readings.table_of(one.probes[records.PROBE])) for one in trials]
+        trials, held = list[tuple[Trial, Array]](), 0
+
+        def note(trial: Trial) -> None:
+            nonlocal held
+            trials.append((replace(trial, probes={}), readings.table_of(trial.probes[records.PROBE])))
+            held += trials[-1][1].nbytes
+
+        def is_enough(count: Count, seconds: float) -> bool:
+            return held > _MOST_BYTES or bool(until and until(count, seconds))
+
+        self.lab.probe(records.PROBE, {}, seeds, share, subject=subject, on_trial=note, until=is_enough)
+        return trials
 
     def _build(self, texts: Texts, is_widened: bool) -> Subject | None:
         edits = dict(texts)
@@ -192,22 +202,23 @@ class CommandInstruments(Instruments):
                     (path, index), Probed(site, one, 1 if reference is None else reference)
                 )
 
-    def _find_floats(self, tables: Sequence[Array]) -> None:
-        """A float result is often kept in a double for its check."""
-        for number, probed in enumerate(self.probed.values()):
-            if number not in self._narrow and tables:
-                rows = (readings.rows_of(table, number) for table in tables)
-                self._narrow[number] = readings.holds_floats(list(rows), 1 - probed.reference)
+    def _calibrate(self, tables: Sequence[Array]) -> None:
+        for number, (place, probed) in enumerate(self.probed.items()):
+            if place not in self._calibrated and tables:
+                self._calibrated.add(place)
+                self.probed[place] = readings.calibrated(
+                    probed, [readings.rows_of(one, number) for one in tables]
+                )
 
     def _observation(
         self, trial: Trial, table: Array, position: int, focus: Mapping[str, object] | None = None
     ) -> Observation:
         checks, followed, diagnosis = list[Check](), None, trial.diagnosis
         for number, probed in enumerate(self.probed.values()):
-            rows, is_narrow = readings.rows_of(table, number), self._narrow.get(number, False)
-            checks += readings.checks_in(rows, probed, is_narrow)
+            rows = readings.rows_of(table, number)
+            checks += readings.checks_in(rows, probed)
             if focus and focus["site"] == probed.site and isinstance(at := focus["occurrence"], int):
-                followed = readings.check_at(rows, at, probed, is_narrow)
+                followed = readings.check_at(rows, at, probed)
         seen = Observation(
             trial.seed,
             bool(diagnosis) or any(check.failed for check in checks),

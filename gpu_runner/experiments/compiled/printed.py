@@ -4,11 +4,13 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 
 import numpy as np
 
 from analyzers.causes.formats import Dtype
 from analyzers.causes.observations import Check, Observation, Site
+from analyzers.failures.error_size import EPSILON
 from analyzers.failures.model import Diagnosis, Kind
 from analyzers.fixes.compiled.comparisons import Comparison
 from analyzers.fixes.compiled.sides import constant_value
@@ -52,6 +54,10 @@ def printed_check(
         bound = constant_value(comparison.bound) if comparison.bound else 0.0
     rtol, atol = facts.rtol or 0.0, bound or 0.0
     allowed, dtype = atol + rtol * abs(desired), _dtype(actual, desired, diagnosis, source)
+    last_digit = min(10.0 ** int(Decimal(repr(value)).as_tuple().exponent) for value in (actual, desired))
+    if error <= 2 * last_digit and last_digit > 2 * EPSILON[dtype] * abs(desired):
+        # Too few digits were printed to size the error by.
+        return opaque
     return replace(
         opaque,
         api=_UNKNOWN if bound is None and not rtol else opaque.api,
@@ -94,5 +100,4 @@ def _dtype(actual: float, desired: float, diagnosis: Diagnosis, source: Source |
 def _is_a_float(value: float) -> bool:
     with np.errstate(all="ignore"):
         narrow = float(np.float32(value))
-    digits = len(f"{value:.17g}".strip("-0.")) > 5
-    return digits and value in (narrow, *(float(f"{narrow:.{count}g}") for count in (6, 7, 8, 9)))
+    return value in (narrow, *(float(f"{narrow:.{count}g}") for count in (6, 7, 8, 9)))

@@ -1,7 +1,7 @@
 """From a probe's records to checks. Tested code wrote them, so any bytes may come."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import numpy.typing as npt
@@ -32,6 +32,10 @@ class Probed:
     comparison: Comparison
     # Which of its values is taken for the reference.
     reference: int
+    # The code's result is a float, which the test keeps in a double.
+    is_narrow: bool = False
+    # Where the bound is a formula: the part of the expected value that it always allows.
+    share: float = 0.0
 
 
 def table_of(data: bytes) -> Array:
@@ -48,8 +52,18 @@ def rows_of(table: Array, number: int) -> Array:
     return table.compress(table[:, _SITE] == number, axis=0)
 
 
-def holds_floats(rows: Sequence[Array], side: int) -> bool:
-    return is_a_float(np.concatenate([one[:, _FIRST + side] for one in rows]))
+@np.errstate(all="ignore")
+def calibrated(probed: Probed, sample: Sequence[Array]) -> Probed:
+    """With what only many trials show."""
+    rows = np.concatenate(sample)
+    bounds, shares = rows[:, _BOUND], rows[:, _BOUND] / np.abs(rows[:, _FIRST + probed.reference])
+    shares = shares[np.isfinite(shares) & (shares > 0)]
+    varies = len(shares) > 1 and np.ptp(bounds) > 0 and probed.comparison.rule in ("absolute", "range")
+    return replace(
+        probed,
+        is_narrow=is_a_float(rows[:, _SECOND - probed.reference]),
+        share=float(shares.min()) if varies else 0.0,
+    )
 
 
 @np.errstate(all="ignore")
@@ -59,28 +73,30 @@ def is_a_float(values: Sequence[float] | Array) -> bool:
     return bool((wide.astype(np.float32) == wide).all() and (np.frexp(wide)[0] * 2**16 % 1 != 0).any())
 
 
-def checks_in(rows: Array, probed: Probed, is_narrow: bool) -> Iterator[Check]:
+def checks_in(rows: Array, probed: Probed) -> Iterator[Check]:
     """One for each pair of types, since a helper may serve several."""
     for types in np.unique(rows[:, _TYPES]):
         if types in range(16) and _OTHER not in divmod(int(types), 4):
-            yield _check(rows, rows[:, _TYPES] == types, probed, is_narrow)
+            yield _check(rows, rows[:, _TYPES] == types, probed)
 
 
-def check_at(rows: Array, occurrence: int, probed: Probed, is_narrow: bool) -> Check | None:
-    return next(checks_in(rows[occurrence : occurrence + 1], probed, is_narrow), None)
+def check_at(rows: Array, occurrence: int, probed: Probed) -> Check | None:
+    return next(checks_in(rows[occurrence : occurrence + 1], probed), None)
 
 
 @np.errstate(all="ignore")
-def _check(all_rows: Array, chosen: npt.NDArray[np.bool_], probed: Probed, is_narrow: bool) -> Check:
+def _check(all_rows: Array, chosen: npt.NDArray[np.bool_], probed: Probed) -> Check:
     rows, comparison = all_rows[chosen], probed.comparison
     kinds = divmod(int(rows[0, _TYPES]), 4)
-    dtype: Dtype = "float32" if _FLOAT in kinds or is_narrow else "float64"
+    dtype: Dtype = "float32" if _FLOAT in kinds or probed.is_narrow else "float64"
     actual, desired = rows[:, _SECOND - probed.reference], rows[:, _FIRST + probed.reference]
     finite = np.isfinite(actual) & np.isfinite(desired)
     # A NaN is equal to itself for JUnit alone.
     agree = (actual == desired) | (np.isnan(actual) & np.isnan(desired) & comparison.api.endswith("Equals"))
     errors = np.minimum(np.where(finite, np.abs(actual - desired), 0), _HUGE)
     allowed, atol, rtol = _allowed(rows, comparison, dtype)
+    if probed.share:
+        rtol, atol = rtol + probed.share, np.nan_to_num(atol - probed.share * np.abs(desired)).clip(0)
     failed = np.where(finite, _fails(rows, errors, allowed, comparison, kinds), ~agree)
     margins = np.minimum(np.where(errors > 0, errors / allowed, 0), _HUGE)
     worst = int(
@@ -109,7 +125,9 @@ def _check(all_rows: Array, chosen: npt.NDArray[np.bool_], probed: Probed, is_na
         actual=values["actual"],
         desired=values["desired"],
         margin=float(margins[worst]) if allowed[worst] > 0 else None,
-        ulps=float(min(errors[worst] / _spacing(sizes, dtype)[worst], _HUGE)) if comparison.second else None,
+        ulps=float(np.fmin(errors[worst] / _spacing(sizes, dtype)[worst], _HUGE))
+        if comparison.second
+        else None,
         dtype=dtype,
         largest_error=float(errors.max()),
         scale=float(sizes.max()),

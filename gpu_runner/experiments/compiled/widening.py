@@ -41,35 +41,23 @@ def in_double(instruments: CommandInstruments, evidence: Evidence, faults: Seque
         study.widened = Widened(reading if is_same and 2 * sum(same) > len(same) else None)
     for fault in faults:
         _note_leak(fault)
-    inputs = [Input(study, fault) for fault in faults for study in _probed(instruments, [fault])]
-    for fault in faults:
-        left = [
-            one.study
-            for one in inputs
-            if one.fault is fault and one.is_cured is None and one.study.dtype == "float32"
-        ]
-        for study, reading in _with_exact_reference(instruments, left):
+        inputs = [Input(study, fault) for study in _probed(instruments, [fault]) if study.dtype == "float32"]
+        # Without both values in double, only this can tell which side errs.
+        unsplit = [one.study for one in inputs if one.is_cured is not False and not one.distances]
+        for study, reading in _with_exact_reference(instruments, unsplit):
             assert study.check
-            leak = ("the code under test", *study.check.site[-1][:2])
-            study.widened, study.exact_reference = Widened(reading, leak=leak), reading
+            study.exact_reference = reading
+            if Input(study, fault).is_cured is None:
+                study.widened = Widened(reading, leak=("the code under test", *study.check.site[-1][:2]))
 
 
 def wider_sums(instruments: CommandInstruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
     """An error far above the floor is harmless if a plain running sum makes it. A cancellation stays."""
     instruments.lab.stage("keeping the running sums in double")
 
-    def suspects(fault: Fault) -> list[Study]:
-        inputs = (Input(study, fault) for study in _probed(instruments, [fault]))
-        return [one.study for one in inputs if one.is_far_above_the_floor and one.study.dtype == "float32"]
-
-    for fault in faults:
-        unsplit = [
-            study for study in suspects(fault) if not (study.exact_reference or Input(study, fault).distances)
-        ]
-        for study, reading in _with_exact_reference(instruments, unsplit):
-            study.exact_reference = reading
-    if left := [study for fault in faults for study in suspects(fault)]:
-        for study, reading in _readings(instruments, left, _everywhere(instruments, sums_in_double), "sums"):
+    inputs = (Input(study, fault) for fault in faults for study in _probed(instruments, [fault]))
+    if far := [one.study for one in inputs if one.is_far_above_the_floor and one.study.dtype == "float32"]:
+        for study, reading in _readings(instruments, far, _everywhere(instruments, sums_in_double), "sums"):
             study.accumulated = reading
 
 
