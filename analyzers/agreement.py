@@ -1,5 +1,7 @@
 """Whether two commits fail alike, seed for seed. That takes far fewer trials than comparing two rates."""
 
+from collections.abc import Sequence
+
 from analyzers.quarantine.sizes import sizes_of
 from analyzers.reruns import FailureGroup, RerunResult
 
@@ -37,6 +39,13 @@ def fails_alike(one: RerunResult, known: RerunResult) -> bool:
         return False
     groups = {group.diagnosis.signature: group for group in known.groups}
     return all(_is_part_of(group, groups.get(group.diagnosis.signature)) for group in one.groups)
+
+
+def also_fails(seeds: Sequence[int], run: RerunResult) -> bool:
+    """The run tells of some of these seeds, and those all fail in it."""
+    failing = {*run.failing_seeds, *(seed for group in run.groups for seed in group.seeds)}
+    told = [seed for seed in seeds if seed in failing or run.first_seed <= seed < _listed_until(run)]
+    return bool(told) and failing.issuperset(told)
 
 
 def _listed_until(run: RerunResult) -> int:

@@ -93,6 +93,7 @@ class FaultReport:
     distances: Distances | None = None
     # Its part of the fix. The patch and its proof are the whole test's.
     fix: Fix | None = None
+    advice: str = ""
 
 
 @dataclass(frozen=True)
@@ -115,3 +116,7 @@ class Investigation:
     fix: Fix | None = None
     distances: Distances | None = None
     faults: tuple[FaultReport, ...] = ()
+    # What to do, where that is not a patch.
+    advice: str = ""
+    # The seconds that another investigation needs, where this one lacked only time.
+    budget_needed: int | None = None

@@ -21,7 +21,7 @@ import click
 from benchmarks.gpu import installed
 from benchmarks.gpu_report import NOTHING_TO_RUN
 from bot.store import jobs
-from bot.terminal.investigation import as_json
+from bot.views.documents import investigation_json as as_json
 from gpu_runner.devices.inventory import host_gpus
 from gpu_runner.sandbox.check import why_no_sandbox
 from gpu_runner.trials.interpreter import find_python

@@ -13,10 +13,10 @@ from flask.testing import FlaskClient
 
 from benchmarks.service import fill
 from bot.comments.weekly import render_weekly
-from bot.pages.links import links_to
 from bot.settings import load_settings
 from bot.store import database
 from bot.store.retention import RESULTS_DAYS
+from bot.views.links import links_to
 from bot.web.app import create_app
 from bot.weekly.summary import summarise
 from tests.standin import GitHub

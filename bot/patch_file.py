@@ -13,8 +13,8 @@ from analyzers.quarantine.editing import with_entries
 from analyzers.quarantine.file import PATH, parse_quarantine
 from analyzers.reports.node_ids import report_name
 from analyzers.words import plural, printable
-from bot.comments.fix_text import FixText, title
 from bot.quarantine.checkout import Checkout, repository_root
+from bot.views.fix_text import FixText, title
 from gpu_runner.investigation.scratch import read_sources
 
 WIDTH = 72

@@ -7,9 +7,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.findings.waiting import progress
 from bot.pages.files import stored_page
 from bot.store import jobs, repositories
+from bot.views.jobs import progress
 from tests.standin import GitHub
 from tests.support.service import ServedBot
 from tests.support.system import ROOT, clean_environment, wait_for
@@ -122,7 +122,7 @@ def main():
     (OUTPUT / "comments.md").write_text(comments, encoding="utf-8")
     print(f"\n{comments}")
     say("Saved as build/demo/comments.md. For the charts, open build/demo/evidence.html.")
-    if " of 100,000 (" not in findings or not (fix and "Fixed:" in "".join(fix.bot_comments())):
+    if " of 100,000 runs" not in findings or not (fix and "is fixed." in "".join(fix.bot_comments())):
         sys.exit(
             "The rerun or the fix did not happen: the comments above, and build/demo/serve.log, say why."
         )

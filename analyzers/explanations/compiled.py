@@ -8,6 +8,7 @@ from analyzers.causes.cases import Case
 from analyzers.causes.rules import Verdict
 from analyzers.causes.signals import separate
 from analyzers.explanations.figures import line_of, place, rough
+from analyzers.explanations.words import Words
 from analyzers.investigations import Count, Experiment
 from analyzers.words import plural
 
@@ -22,14 +23,14 @@ def describe_reach(case: Case) -> Iterator[Experiment]:
     if case.fault and not case.fault.spread and (finding := _of_printed(case)):
         yield Experiment("printed", "read the numbers that the failures print", finding)
     if reach.in_double:
-        yield Experiment("float64", "built a copy in double", f"Not controlled: {reach.in_double}.")
+        yield Experiment("float64", "built a copy in double", f"This could not be tested: {reach.in_double}.")
     for name, changed in (
         ("exact_reference", "the reference's running sum"),
         ("accumulated", "running sums"),
     ):
         if runs := [found for one in case.inputs if (found := getattr(one.study, name))]:
             after = Count(sum(one.failed for one in runs), len(runs))
-            finding = "The error stays." if 2 * after.failures > after.trials else "The error goes."
+            finding = "The error stays." if 2 * after.failures > after.trials else "The error disappears."
             yield Experiment(
                 "accumulation", f"kept {changed} in double", finding, Count(len(runs), len(runs)), after
             )
@@ -39,32 +40,39 @@ def describe_reach(case: Case) -> Iterator[Experiment]:
     yield Experiment("unknown", "what was not tried", finding)
 
 
-def next_step(verdict: Verdict) -> tuple[str, str] | None:
+def next_step(verdict: Verdict) -> Words | None:
     """For an inconclusive case, where the reason is that an experiment cannot reach a command's test."""
     case, says = verdict.case, verdict.says
     reach, where = case.evidence.command, f" at {place(line)}" if (line := line_of(case)) else ""
     if reach is None or verdict.wanted or not says("replays") or not case.inputs or says("raises"):
         return None
     if not (case.check and case.check.form != "opaque"):
-        return "its check cannot be read", (
-            f"The check{where} shows no numbers, so the error's size is unknown. Compare the two values with"
-            " `EXPECT_NEAR`, `assertEquals` with a delta, or the like."
+        return Words(
+            "the check shows no numbers",
+            f"The check{where} shows no numbers, so the size of the error is unknown.",
+            "Compare the two values with `EXPECT_NEAR`, `assertEquals` with a delta, or the like.",
         )
     if reach.obstacle:
-        return "rounding or a defect", (
-            f"The numbers that the check{where} prints do not tell, and no copy could be measured, since"
-            f" {reach.obstacle}. Give `--build`, or `build` in the bot's settings, a command that"
-            " builds the test from a fresh checkout."
+        return Words(
+            "it may be rounding or a bug",
+            f"The numbers that the check{where} prints do not show the cause. No copy of the test could be"
+            f" measured, since {reach.obstacle}.",
+            "Give `--build`, or `build` in the bot's settings, a command that builds the test from a fresh"
+            " checkout.",
         )
     if says("rounding") and says("jump") is not False:
-        return "a threshold or a defect", (
-            f"The result{where} jumps by far more than rounding, as where a value lands on a threshold, two"
-            " values tie or a float overflows. Replay a failing seed and see which branch it takes."
+        return Words(
+            "it may be a threshold or a bug",
+            f"The result{where} jumps by far more than rounding. That happens where a value lands on a"
+            " threshold, two values tie or a float overflows.",
+            "See which branch a failing input takes.",
         )
     if says("rounding") is None:
-        return "rounding or a defect", (
+        return Words(
+            "it may be rounding or a bug",
             f"The error{where} is up to {rough(max(one.ulps for one in case.inputs))} ULP, and the code could"
-            " not be run in a wider type. Run a failing seed in higher precision by hand."
+            " not be run in a wider type.",
+            "Run a failing input in higher precision by hand. If the error stays, it is not rounding.",
         )
     return None
 

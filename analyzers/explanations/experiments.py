@@ -41,7 +41,7 @@ def _of_seeds(evidence: Evidence) -> Iterator[Experiment]:
             "unpin", "replaced the seed that is set before the test", finding, count, evidence.written
         )
     if count := evidence.unpinned:
-        finding = "The pin only chooses one draw, so the experiments run without it."
+        finding = "A pinned seed gives only one input, so the experiments ran without it."
         if count != evidence.studied:
             finding = "Nearly all other inputs fail." if count.failures else "Other inputs pass."
             finding += " The test relies on its exact data." * relies_on_its_data(Case(evidence))
@@ -50,10 +50,10 @@ def _of_seeds(evidence: Evidence) -> Iterator[Experiment]:
         seed, count = evidence.ci_seed
         if count is None:
             finding = (
-                "Not replayed: the seed belongs to the project's own seeding; name that with `--seed-env` or"
+                "That seed belongs to the project's own seeding. Name that with `--seed-env` or"
                 " `--seed-hook`."
             )
-            yield Experiment("ci_seed", f"CI's seed, {seed}", finding)
+            yield Experiment("ci_seed", f"did not run CI's seed, {seed}", finding)
         else:
             finding = (
                 "It fails here too."
@@ -80,15 +80,17 @@ def _of_margins(case: Case) -> Iterator[Experiment]:
     spread, line = case.fault and case.fault.spread, line_of(case)
     if spread and line and (passes := spread.count.trials - spread.count.failures):
         meaning = {
-            True: "The failures are separate events.",
-            False: "The failures are the end of that tail.",
+            True: "The failures lie far beyond them, as events of their own.",
+            False: "The failures are just the largest of the usual errors.",
             None: "",
         }
         finding = (
-            f"{spread.near_passes:,} of {passes:,} passes came within a factor of ten of the bound."
+            f"{spread.near_passes:,} of {passes:,} passing runs used over a tenth of the tolerance."
             f" {meaning[None if few_ulp(case) and rounding(case) else separate(case)]}"
         )
-        yield Experiment("margins", f"recorded error over bound at {place(line)}", finding.strip())
+        yield Experiment(
+            "margins", f"measured the error of passing and failing runs at {place(line)}", finding.strip()
+        )
 
 
 def _of_inputs(case: Case) -> Iterator[Experiment]:
@@ -96,12 +98,14 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
     changed = "moved the random inputs of failing seeds by a few ULP"
     if nudged := [reading for study in studies for reading in study.nudged]:
         moves = 2 * sum(bool(one.is_fragile) for one in case.inputs) > len(studies)
-        finding = "The error comes out anew." if moves else "So small a move leaves the error."
+        finding = "The error changes completely, as rounding does." if moves else "The error stays as it was."
         if moves and all(one.is_rounding is False for one in case.inputs):
-            finding = "Part of the error comes out anew, and the rest stays."
+            finding = "Part of the error changes, and the rest stays."
         yield _counted("nudge", changed, finding, nudged)
     elif any(study.shift != 1 for study in studies):
-        yield Experiment("nudge", changed, "Not controlled: the test was not seen to draw any floats.")
+        yield Experiment(
+            "nudge", changed, "This could not be tested: the test was not seen to draw any floats."
+        )
     changed, cures = "ran failing seeds in float64, on the same data", [one.is_cured for one in case.inputs]
     widened = [study.widened for study in studies if study.widened and study.widened.altered]
     if True in cures or False in cures:
@@ -112,33 +116,37 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
     elif widened:
         leak = next((one.leak for one in widened if one.leak), None)
         why = (
-            f"{code(leak[0])} at {place(leak[1:])} stayed narrow"
+            f"{code(leak[0])} at {place(leak[1:])} could not be run in float64"
             if leak
             else "a kernel or a quantisation still rounds"
             if any(one.reading for one in widened)
             else "the test then stopped before its check"
         )
-        truth = " The reference in float64 stands for the truth." * any(one.distances for one in case.inputs)
-        yield Experiment("float64", changed, f"Not controlled: {why}.{truth}")
+        truth = " The reference in float64 stands in for the true result." * any(
+            one.distances for one in case.inputs
+        )
+        yield Experiment("float64", changed, f"This could not be tested: {why}.{truth}")
     if any(study.jittered is not None for study in studies):
         lines = [one.unstable_line for one in case.inputs if one.unstable_line]
         finding = (
             f"The one at {place(lines[0])} makes the error." if lines else "None of them makes the error."
         )
-        yield Experiment("cancellation", "moved an operand of each sum that cancels", finding)
+        yield Experiment(
+            "cancellation", "moved one term of each subtraction of nearly equal numbers", finding
+        )
     if cut := case.fault and case.fault.shortening:
         finding = f"The usual relative error goes from {rough(cut.written)} to {rough(cut.shortened)}."
         yield Experiment("accumulation", f"cut a size from {cut.size:,} to {cut.shorter:,}", finding)
     elif summed := [
         one.study.accumulated for one in case.inputs if one.sums_narrowly and one.study.accumulated
     ]:
-        yield _counted("accumulation", "kept running sums in float32", "The error goes.", summed)
+        yield _counted("accumulation", "kept running sums in float32", "The error disappears.", summed)
     if found := case.fault and case.fault.alignment:
         figures = map(rough, (found.written, found.aligned, found.ragged))
         finding = "The usual relative error goes from {} to {}, and is {} just past them.".format(*figures)
         yield Experiment("alignment", "rounded the test's sizes up to powers of two", finding)
     if stepped := [study.stepped for study in studies if study.stepped]:
-        finding = "The error stays." if any(one.failed for one in stepped) else "The error goes."
+        finding = "The error stays." if any(one.failed for one in stepped) else "The error disappears."
         yield _counted("step", "shrank the finite difference's step", finding, stepped)
     if (noise := noise_of(case)) and (scaling := noise.scaling) and scaling.spread:
         left, expected = (
@@ -157,7 +165,9 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
 def _of_surroundings(evidence: Evidence) -> Iterator[Experiment]:
     for name, switched in evidence.switches.items():
         if switched.obstacle:
-            yield Experiment(name, _THROWN[name], f"Not controlled: {switched.obstacle}.", evidence.studied)
+            yield Experiment(
+                name, _THROWN[name], f"This could not be tested: {switched.obstacle}.", evidence.studied
+            )
         else:
             changed = f"{_THROWN[name]} with {' and '.join(map(code, switched.flags))}, on fresh seeds"
             finding = f"{SWITCHES[name]} explains {explained(switched)}."
@@ -177,7 +187,7 @@ def _of_surroundings(evidence: Evidence) -> Iterator[Experiment]:
         ("order", evidence.order, "ran after the tests before it, {} in all"),
     ):
         if found:
-            finding = "The verdict changes." if found.shows else "The verdict stays."
+            finding = "That changes whether it passes." if found.shows else "That makes no difference."
             yield Experiment(name, changed.format(found.tried), finding, evidence.studied, found.count)
 
 

@@ -77,14 +77,16 @@ def say_distances(distances: Distances | None) -> str:
     if distances is None:
         return ""
     first, second = (
-        ("code under test", "the test's reference")
+        ("code's result", "the test's reference")
         if distances.sides_known
         else ("check's first value", "its second")
     )
-    other = "" if distances.reference is None else f", and {second} is {rough(distances.reference)}"
+    other = (
+        "" if distances.reference is None else f", and {second} is {rough(distances.reference)} ULP from it"
+    )
     return (
         f" On a typical failing input, the {first} is {rough(distances.code)} ULP from the float64"
-        f" result{other}. Rounding the inputs and the result once costs {rough(distances.floor)} ULP."
+        f" result{other}. Merely rounding the inputs and the result can cost {rough(distances.floor)} ULP."
     )
 
 
@@ -95,11 +97,11 @@ def say_where(case: Case) -> str:
         return ""
     if not is_anchored(regions):
         one = regions[0]
-        return f" On one failing input, the error sits in {_slice(one)} of an array of shape {one.shape}."
+        return f" On one failing input, the error is in {_slice(one)} of an array of shape {one.shape}."
     widest = max(regions, key=lambda region: region.last - region.first)
     is_last = all(region.last + 1 == region.shape[region.axis] for region in regions)
     edge = ", at the end of that axis" if is_last else ""
-    return f" The error sits in {_slice(widest)} of an array of shape {widest.shape}{edge}."
+    return f" The error is in {_slice(widest)} of an array of shape {widest.shape}{edge}."
 
 
 def _slice(region: Region) -> str:

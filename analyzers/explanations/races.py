@@ -7,11 +7,12 @@ from analyzers.causes.evidence import Hazard, Repeats, Sanitized
 from analyzers.causes.races import stands_out
 from analyzers.causes.signals import is_main_cause, share_of
 from analyzers.explanations.figures import code, place, rough
+from analyzers.explanations.words import Words
 from analyzers.investigations import Experiment
 
 _SOURCES = {
-    "clock": "It reads the clock at {}",
-    "entropy": "It takes the system's random numbers at {}",
+    "clock": "The code reads the clock at {}",
+    "entropy": "The code takes the system's random numbers at {}",
     "draws": "Another thread draws random numbers at {}",
 }
 _CLEAN = {
@@ -21,53 +22,55 @@ _CLEAN = {
 }
 
 
-def race(case: Case) -> tuple[str, str]:
+def race(case: Case) -> Words:
     found = case.evidence.concurrency
     assert found
     words = _replayed(case)
     if repeats := next((one.study.repeats for one in case.inputs if stands_out(one)), None):
         words += (
-            f" A failing run is off by {rough(repeats.difference)} from the usual result of the same input,"
-            " which no order of additions explains."
+            f" A failing run is off by {rough(repeats.difference)} from the usual result for the same input."
+            " No order of additions explains that much, so this is a race."
         )
     if hazard := next((hazard for one in found.sanitized for hazard in one.hazards), None):
         words += f" compute-sanitizer reports: {_say_hazard(hazard)}."
     if found.blocking and is_main_cause(found.blocking):
-        return "a missing synchronisation", (
-            f"{words} With {code(found.blocking.flags[0])}, {found.blocking.after.failures:,} trials fail in"
-            f" place of {found.blocking.before.failures:,}. Look for a result that another stream, or the"
-            " host, uses without waiting for it."
+        return Words(
+            "a synchronisation is missing",
+            f"{words} With {code(found.blocking.flags[0])}, {found.blocking.after.failures:,} runs fail in"
+            f" place of {found.blocking.before.failures:,}.",
+            "Look for a result that another stream, or the host, uses without waiting for it.",
         )
     advice = "threads that share a value without a lock, or a result that is read before its thread ends"
     if case.evidence.on_gpu:
         advice = "a missing barrier, or a shared value that is updated without an atomic"
-    return "a race", f"{words} Look for {advice}."
+    return Words("there is a race", words, f"Look for {advice}.")
 
 
-def reordered(case: Case) -> tuple[str, str]:
-    return (
+def reordered(case: Case) -> Words:
+    return Words(
         "rounding varies from run to run",
-        f"{_replayed(case)} The differences are rounding, as when atomics or threads add in another order.",
+        f"{_replayed(case)} The differences are only rounding, as when atomics or threads add in another"
+        " order.",
     )
 
 
-def unrepeatable(case: Case) -> tuple[str, str]:
+def unrepeatable(case: Case) -> Words:
     found = case.evidence.concurrency
+    advice = (
+        "If the test has a random generator of its own, seed it with `--seed-env`, and investigate again."
+    )
     if found and found.source:
         what, file, line = found.source
-        words = f"{_SOURCES[what].format(place((file, line)))}, which no seed governs."
+        words = f"{_SOURCES[what].format(place((file, line)))}, and no seed controls that."
+        advice = "Take those values from a seeded generator, and investigate again."
     elif any(stands_out(one) is False and one.study.repeats for one in case.inputs):
         words = (
-            "Passing runs, or slightly moved inputs, change the result nearly as much. So the computation may"
-            " amplify the order of its additions, or draw from a generator that `--seed-env` can seed. A race"
-            " is not ruled out."
+            "The result varies nearly as much among passing runs. The computation may amplify the order of"
+            " its additions, or use a random generator of its own. A race is not ruled out."
         )
     else:
-        words = (
-            "The differences were not shown to be rounding, so this may be a real race; or the test has a"
-            " generator of its own, which `--seed-env` can seed."
-        )
-    return "the same inputs give other results", f"{_replayed(case)} {words}"
+        words = "The differences were not shown to be rounding, so this may be a real race."
+    return Words("the same inputs give different results", f"{_replayed(case)} {words}", advice)
 
 
 def describe_race(case: Case) -> Iterator[Experiment]:
@@ -82,9 +85,9 @@ def describe_race(case: Case) -> Iterator[Experiment]:
         ("launch_blocking", "made each launch wait for its kernel, on fresh seeds", found.blocking),
     ):
         if switched and switched.obstacle:
-            yield Experiment(name, changed, f"Not controlled: {switched.obstacle}.")
+            yield Experiment(name, changed, f"This could not be tested: {switched.obstacle}.")
         elif switched:
-            finding = "Most failures go." if is_main_cause(switched) else "That was not shown to help."
+            finding = "Most failures disappear." if is_main_cause(switched) else "That was not shown to help."
             yield Experiment(name, changed, finding, switched.before, switched.after, share_of(switched))
     yield from map(describe_sanitized, found.sanitized)
 
@@ -116,6 +119,6 @@ def _replayed(case: Case) -> str:
     replay = case.evidence.replay
     assert replay
     return (
-        f"Run again, failing seeds failed {replay.failures} of {replay.trials} times, so the inputs do not"
-        " decide it."
+        f"The inputs alone do not decide the failure: when failing seeds were run again, they failed"
+        f" {replay.failures} of {replay.trials} times."
     )

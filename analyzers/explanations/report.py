@@ -11,6 +11,7 @@ from analyzers.causes.signals import is_main_cause
 from analyzers.explanations.experiments import describe_experiments
 from analyzers.explanations.figures import code, distances_of, line_of
 from analyzers.explanations.surroundings import switch_note
+from analyzers.explanations.undecided import budget_to_finish
 from analyzers.explanations.verdicts import explain
 from analyzers.fixes import hints
 from analyzers.investigations import Cause, Experiment, FaultReport, Fix, Investigation
@@ -18,7 +19,7 @@ from analyzers.reruns import KEPT_GROUP_SEEDS, RerunResult
 
 _OFF_THE_KINK = Fix(
     "threshold_note",
-    "keep data off the kink",
+    "keep the test's data off the kink",
     "Keep the test's data more than one step away from the function's kinks, or use a smaller step.",
     None,
     False,
@@ -37,7 +38,15 @@ def report(
     if not written.trials:
         why = written.error or (written.skip_reason and f"Every seed was skipped: {written.skip_reason}")
         why = why or "The budget ended before the first trial did."
-        return Investigation(written.test, Cause.INCONCLUSIVE, "no trial ran", why, False, written)
+        return Investigation(
+            written.test,
+            Cause.INCONCLUSIVE,
+            "no trial ran",
+            why,
+            False,
+            written,
+            advice="Get the test to run first.",
+        )
     verdicts = judge(evidence)
     faults = [_fault(verdict, patch) for verdict in verdicts]
     gravest, is_flaky = faults[0], all(fault.flaky for fault in faults)
@@ -59,20 +68,25 @@ def report(
         fix=(patch or gravest.fix) if is_flaky else None,
         distances=gravest.distances,
         faults=tuple(faults) if evidence.faults else (),
+        advice=gravest.advice,
+        budget_needed=budget_to_finish(verdicts[0]) if gravest.cause is Cause.INCONCLUSIVE else None,
     )
 
 
 def _fault(verdict: Verdict, patch: Fix | None) -> FaultReport:
     case, rule, line = verdict.case, verdict.rule, line_of(verdict.case)
+    words = explain(verdict)
     return FaultReport(
         line and f"{line[0]}:{line[1]}",
         rule.cause,
-        *explain(verdict),
+        words.headline,
+        words.explanation,
         rule.flaky,
         case.count,
         tuple(case.seeds[:KEPT_GROUP_SEEDS]),
         distances_of(case) if rule.flaky or rule.name in ("cancellation", "accumulation") else None,
         replace(patch, patch=None, proof=()) if patch and verdict.takes_a_patch else _note(verdict),
+        words.advice,
     )
 
 

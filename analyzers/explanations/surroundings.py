@@ -8,9 +8,10 @@ from analyzers.causes.evidence import Switched
 from analyzers.causes.signals import relies_on_its_data, share_of
 from analyzers.explanations import races
 from analyzers.explanations.figures import code, place
+from analyzers.explanations.words import Words
 from analyzers.failures.model import Kind
 from analyzers.investigations import Fix
-from analyzers.rates import format_percent, format_rate
+from analyzers.rates import format_percent
 
 SWITCHES = {"fma": "FMA", "tf32": "TF32", "deterministic": "The order of additions"}
 
@@ -25,24 +26,18 @@ def switch_note(name: str, case: Case) -> Fix:
     """No patch: the choice between speed and agreement is the maintainer's."""
     switched = case.evidence.switches[name]
     flags = " and ".join(map(code, switched.flags))
-    removes = f"removes {explained(switched)}, but may cost speed."
+    removes = f"That removes {explained(switched)}, but may cost speed."
     if name == "deterministic":
-        return Fix("deterministic_note", "deterministic kernels", f"Setting {flags} {removes}", None, False)
-    other = "allow for the rounding in the check's bound"
+        return Fix("deterministic_note", "use deterministic kernels", f"Set {flags}. {removes}", None, False)
+    other = "widen the tolerance to allow for the rounding"
     if _flips(case):
-        other = "keep the test's data off the threshold, by more than a few ULP"
+        other = "keep the test's data more than a few ULP off the threshold"
     if name == "tf32":
-        return Fix(
-            "tf32_note", "TF32 note", f"Setting {flags} {removes} Or keep TF32, and {other}.", None, False
-        )
+        advice = f"Turn TF32 off with {flags}. {removes} Or keep TF32, and {other}."
+        return Fix("tf32_note", "turn TF32 off, or allow for it", advice, None, False)
     nvcc = "" if "fmad" in flags else " (`--fmad=false` for nvcc)"
-    return Fix(
-        "fmad_note",
-        "fmad note",
-        f"Building with {flags}{nvcc} {removes} Or keep FMA, and {other}.",
-        None,
-        False,
-    )
+    advice = f"Build with {flags}{nvcc}. {removes} Or keep FMA, and {other}."
+    return Fix("fmad_note", "turn FMA off, or allow for it", advice, None, False)
 
 
 def _flips(case: Case) -> bool:
@@ -50,56 +45,63 @@ def _flips(case: Case) -> bool:
     return bool(case.inputs) and not case.inputs[0].check
 
 
-def _switch(name: str, case: Case) -> tuple[str, str]:
+def _switch(name: str, case: Case) -> Words:
     switched, label = case.evidence.switches[name], SWITCHES[name]
-    how = "rounds `a*b + c` once where the other side rounds twice"
+    how = "Fused multiply-add (FMA) rounds `a*b + c` once, where the other side of the check rounds twice."
     if name == "tf32":
-        how = "keeps 10 bits of each float32 factor"
-    effect = "tips a value over a threshold" if _flips(case) else "exceeds the bound"
+        how = "TF32 keeps only 10 bits of each float32 factor in a product."
+    effect = "tips a value over a threshold" if _flips(case) else "exceeds the tolerance"
     rest = " For the rest, suspect that the two sides use different formulas." * bool(switched.after.failures)
-    return (
-        f"{label} flips a threshold" if _flips(case) else f"{label} changes the rounding",
-        f"{label} {how}, and the difference {effect}. Turning it off removes {explained(switched)}.{rest}",
+    return Words(
+        f"{label} tips a value over a threshold" if _flips(case) else f"{label} changes the rounding",
+        f"{how} The difference sometimes {effect}. Turning {label} off removes {explained(switched)}.{rest}",
     )
 
 
-def _device(case: Case) -> tuple[str, str]:
+def _device(case: Case) -> Words:
     evidence = case.evidence
-    what = "ran out of memory" if min(evidence.kinds) is Kind.OUT_OF_MEMORY else "met a GPU fault"
     replays = evidence.replay is not None and evidence.replay.failures == evidence.replay.trials
-    when = "whatever its inputs" if replays else "and the same seeds pass when they are run again"
-    return "device fault, not numeric", f"It {what}, {when}. No numeric fix applies."
+    when = (
+        "That happens whatever its inputs are." if replays else "The same seeds pass when they are run again."
+    )
+    if min(evidence.kinds) is Kind.OUT_OF_MEMORY:
+        return Words(
+            "the device runs out of memory",
+            f"The test ran out of memory. {when} No tolerance or dtype will help.",
+            "Check what else uses that memory, such as another job or an earlier test.",
+        )
+    return Words(
+        "the GPU or its driver is at fault",
+        f"The test met a GPU fault. {when} No tolerance or dtype will help.",
+        "Check the GPU and its driver with `nvidia-smi`, and try another machine.",
+    )
 
 
-def _unwritten(case: Case) -> tuple[str, str]:
+def _unwritten(case: Case) -> Words:
     filled = case.evidence.filled
     where = f" that is allocated at {place(filled.allocation)}" if filled and filled.allocation else ""
-    return (
+    return Words(
         "memory is read before it is written",
-        (
-            f"On certain inputs, part of the memory{where} is never written. The result follows whatever"
-            " that memory is filled with, so it depends on what was there before."
-        ),
+        f"On certain inputs, part of the memory{where} is never written. The result then depends on whatever"
+        " was in that memory before.",
+        "Write all of that memory, or allocate it as zeros.",
     )
 
 
-def _carried(case: Case) -> tuple[str, str]:
-    return (
-        "state leaks between runs",
-        (
-            "Its seeds fail in the same sequence and pass alone, so one run leaves state that changes the"
-            " next. Look for a cache or a global, in the test or in the code under test."
-        ),
+def _carried(case: Case) -> Words:
+    return Words(
+        "state leaks from one run to the next",
+        "The failing seeds pass alone, and fail again when the whole sequence is repeated. So one run leaves"
+        " state that changes the next.",
+        "Look for a cache or a global, in the test or in the code under test.",
     )
 
 
-def _per_process(case: Case) -> tuple[str, str]:
-    return (
-        "differs from process to process",
-        (
-            "The same inputs pass in one process and fail in another. Look for code that relies on the order"
-            " of a set of strings, which changes with `PYTHONHASHSEED`."
-        ),
+def _per_process(case: Case) -> Words:
+    return Words(
+        "the result differs from process to process",
+        "The same inputs pass in one process and fail in another.",
+        "Look for code that relies on the order of a set of strings, which changes with `PYTHONHASHSEED`.",
     )
 
 
@@ -108,47 +110,43 @@ def _earlier(case: Case) -> str:
     return ", ".join(map(code, tests[:3])) + f" and {len(tests) - 3} more" * (len(tests) > 3)
 
 
-def _polluted(case: Case) -> tuple[str, str]:
+def _polluted(case: Case) -> Words:
     assert case.evidence.order
     count = case.evidence.order.count
-    return (
+    return Words(
         "an earlier test leaks state",
-        (
-            f"It passes alone, and fails {format_rate(count.failures, count.trials)} after {_earlier(case)}."
-            " Restore what is changed there, as with `monkeypatch` or a fixture."
-        ),
+        f"The test passes alone, but failed {count.failures:,} of {count.trials:,} runs after"
+        f" {_earlier(case)}. So state that is changed there reaches this test.",
+        "Restore that state after the earlier test, with `monkeypatch` or a fixture.",
     )
 
 
-def _dependent(case: Case) -> tuple[str, str]:
-    return (
-        "needs an earlier test",
-        f"It fails alone and passes after {_earlier(case)}, so it relies on state that is left behind.",
+def _dependent(case: Case) -> Words:
+    return Words(
+        "it needs an earlier test",
+        f"The test fails alone, and passes after {_earlier(case)}. So it relies on state that is left there.",
+        "Set that state up in this test, or in a fixture.",
     )
 
 
-def _stable(case: Case) -> tuple[str, str]:
-    evidence = case.evidence
+def _stable(case: Case) -> Words:
+    advice = (
+        "If it failed in CI, run `numflake investigate` on that machine with CI's JUnit report. It then also"
+        " runs the tests that came before."
+    )
     if relies_on_its_data(case):
-        return (
-            "not reproduced",
-            (
-                "Run alone on its pinned inputs, it passes. Nearly all other inputs fail, so it relies on its"
-                " exact data."
-            ),
+        explanation = (
+            "The test relies on its exact data: it passes on that, and fails on nearly all other data."
         )
-    count = evidence.unpinned or evidence.written
-    inputs = " on its pinned inputs" * (evidence.is_pinned and not evidence.unpinned)
-    return (
-        "not reproduced",
-        (
-            f"Run alone{inputs}, it failed {format_rate(0, count.trials)}. That leaves a rarer failure, other"
-            " hardware and other library versions."
-        ),
-    )
+    else:
+        explanation = (
+            "It was run alone. That does not rule out a rarer failure, or one that needs other hardware or"
+            " other library versions."
+        )
+    return Words("the failure was not reproduced", explanation, advice)
 
 
-WORDS: dict[str, Callable[[Case], tuple[str, str]]] = {
+WORDS: dict[str, Callable[[Case], Words]] = {
     "fma": partial(_switch, "fma"),
     "tf32": partial(_switch, "tf32"),
     **{words.__name__: words for words in (races.race, races.reordered, races.unrepeatable)},

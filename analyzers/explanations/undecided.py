@@ -1,100 +1,131 @@
-"""Where no rule applies: what was ruled out, and the one thing to do next."""
+"""Where no rule applies: what was ruled out, what is still open, and the one thing to do next."""
 
 from analyzers.causes.rules import Verdict
 from analyzers.explanations.compiled import next_step
 from analyzers.explanations.figures import code, line_of, place
-from analyzers.rates import format_rate
+from analyzers.explanations.words import Words
+from analyzers.words import plural
+
+# For a run that was cut short before it could tell how long it needs.
+USUAL_BUDGET, LONGER_BUDGET = 300, 900
+_MORE_TIME = "The investigation needs more time."
+_OUT_OF_TIME = Words(
+    "the investigation ran out of time",
+    "The experiments that tell a flake from a bug did not finish in time.",
+    _MORE_TIME,
+)
+# A signal, its answer, and what that answer rules out.
+_RULED_OUT = (
+    ("replays", True, "Timing and test order are ruled out, since a failing seed always fails by itself."),
+    ("rounding", False, "Rounding is ruled out."),
+    ("rounding", True, "The error comes from rounding, so a plain mistake in the logic is unlikely."),
+)
 
 
-def undecided(verdict: Verdict) -> tuple[str, str]:
+def undecided(verdict: Verdict) -> Words:
+    headline, open_question, advice = _open_question(verdict)
+    if not verdict.case.evidence.studied.failures:
+        return Words(headline, open_question, advice)
+    known = [words for signal, answer, words in _RULED_OUT if verdict.says(signal) is answer]
+    return Words(
+        headline,
+        f"{' '.join(known) or 'Nothing has been ruled out.'} {open_question} It may be a real bug.",
+        advice,
+    )
+
+
+def budget_to_finish(verdict: Verdict) -> int | None:
+    """In seconds, where more time is the next thing to try."""
+    evidence = verdict.case.evidence
+    if _open_question(verdict).advice != _MORE_TIME:
+        return None
+    return evidence.budget_needed or (USUAL_BUDGET if evidence.interrupted else LONGER_BUDGET)
+
+
+def _open_question(verdict: Verdict) -> Words:
     case, evidence, says = verdict.case, verdict.case.evidence, verdict.says
-    known = "The seed decides the failure. " * bool(says("replays"))
-    known += {True: "It is made by rounding. ", False: "Rounding does not explain it. ", None: ""}[
-        says("rounding")
-    ]
     where = f" at {place(line)}" if (line := line_of(case)) else ""
-    leaks = [one.study.widened.leak for one in case.inputs if one.study.widened and one.study.widened.leak]
-    budget = f"`--budget {evidence.budget_needed}`" if evidence.budget_needed else "a larger `--budget`"
     if evidence.interrupted:
-        return (
-            "interrupted",
-            f"{known}It was stopped before the experiments that tell a flake from a bug had finished.",
+        return Words(
+            "the investigation was interrupted",
+            "The investigation was stopped before it could tell a flake from a bug.",
+            _MORE_TIME,
         )
     if evidence.child_failures and not evidence.studied.failures:
-        return (
-            "a forked child fails",
-            (
-                f"A process that the test forks failed in {evidence.child_failures:,} of"
-                f" {evidence.studied.trials:,} trials, and the test passed all the same. Make the test check"
-                " the child's exit status."
-            ),
+        return Words(
+            "a forked process fails",
+            f"A process that the test forks failed in {evidence.child_failures:,} of"
+            f" {evidence.studied.trials:,} runs, and the test passed all the same.",
+            "Make the test check that process's exit status.",
         )
     if not evidence.studied.failures:
-        return (
-            "too few trials",
-            (
-                f"It failed {format_rate(0, evidence.studied.trials)}, which is too few trials to tell. Try"
-                f" {budget}."
-            ),
+        return Words(
+            "there were too few runs to tell",
+            f"There was time for only {plural(evidence.studied.trials, 'run')}. That rules out a test that"
+            " always fails, but not a rare failure.",
+            _MORE_TIME,
         )
     if verdict.wanted or (evidence.budget_needed and says("rounding") is None) or says("replays") is None:
-        headline, step = (
-            "out of time",
-            f"The experiments that tell a flake from a bug did not finish. Try {budget}.",
+        return _OUT_OF_TIME
+    if found := next_step(verdict):
+        return found
+    if case.fault is None:
+        return Words(
+            "the failure could not be measured",
+            "The values that the test compares could not be recorded.",
+            "Read the error of a failing run.",
         )
-    elif found := next_step(verdict):
-        headline, step = found
-    elif case.fault is None:
-        headline, step = (
-            "could not be measured",
-            "Its comparisons could not be recorded. Replay a failing seed and read its error.",
+    if says("refused") and (says("raises") or says("separate")):
+        return Words(
+            "the code may be right to reject other data",
+            f"The test fails{where} only on other seeds than its own, and the code rejects some of that data"
+            " with an error.",
+            "Decide whether the code has to accept that data.",
         )
-    elif says("refused") and (says("raises") or says("separate")):
-        headline = "the code may rightly reject other data"
-        step = (
-            f"It fails{where} once its pin is lifted, and the code rejects some of the new data with an"
-            " error. Replay a failing seed to see whether the code has to accept that data."
+    if says("separate") is None and not (case.check and case.check.is_measured):
+        return Words(
+            "the check shows no numbers",
+            f"The check{where} shows no numbers, so the size of the error is unknown.",
+            "Compare the two values with `assert_allclose` or `<`, and investigate again.",
         )
-    elif says("separate") is None and not (case.check and case.check.is_measured):
-        headline = "its check cannot be read"
-        step = (
-            f"The check{where} shows no numbers, so the error's size is unknown. Compare the two values with"
-            " `assert_allclose` or `<`."
+    if says("rounding") is None:
+        leaks = [
+            one.study.widened.leak for one in case.inputs if one.study.widened and one.study.widened.leak
+        ]
+        stayed = (
+            f" {code(leaks[0][0])} at {place(leaks[0][1:])} could not be run in float64." if leaks else ""
         )
-    elif says("rounding") is None:
-        stayed = f" In float64, {code(leaks[0][0])} at {place(leaks[0][1:])} stayed narrow." if leaks else ""
-        headline = "rounding or a defect"
-        step = (
-            f"The experiments could not reach the inputs of the check{where}.{stayed} Run a failing seed in"
-            " float64 by hand."
+        return Words(
+            "it may be rounding or a bug",
+            f"The experiments could not change the inputs of the check{where}, so rounding is still"
+            f" possible.{stayed}",
+            "Run a failing input in float64 by hand. If the error stays, it is not rounding.",
         )
-    elif says("rounding") and says("accumulates") is None:
-        headline = "rounding or a narrow accumulator"
-        step = (
-            f"The error{where} is as large as a long sum in {case.inputs[0].study.dtype} makes, and the"
-            " experiments could not reach the code's sums. Check that they are kept in float32."
+    if says("rounding") and says("accumulates") is None:
+        return Words(
+            "a sum may be kept in too narrow a dtype",
+            f"The error{where} is as large as that of a long sum in {case.inputs[0].study.dtype}. The"
+            " experiments could not reach the code's sums.",
+            "Check that the code keeps its sums in float32.",
         )
-    elif says("rounding") and says("cancels") is None:
-        headline = "rounding or an unstable formula"
-        step = (
-            f"The error{where} is far more than the inputs explain, and the experiments could not follow it"
-            " through the code's sums. Look for nearly equal numbers that are subtracted."
+    if says("rounding") and says("cancels") is None:
+        return Words(
+            "a formula may be unstable",
+            f"The error{where} is far larger than rounding the inputs explains. The experiments could not"
+            " follow it through the code.",
+            "Look for nearly equal numbers that are subtracted.",
         )
-    elif says("separate") and not says("has_truth"):
-        headline = "it may expect what only some inputs give"
-        step = (
-            f"The check{where} expects a result or a score that most inputs give, and these do not. Replay a"
-            " failing seed to see whether it must hold there."
+    if says("separate") and not says("has_truth"):
+        return Words(
+            "the test may expect too much of some inputs",
+            f"The check{where} expects a result that most inputs give, and the failing ones do not.",
+            "Decide whether the check has to hold for a failing input.",
         )
-    elif evidence.budget_needed or not all(one.spread for one in case.fault.scalings or ()):
-        headline, step = (
-            "out of time",
-            f"The experiments that tell a flake from a bug did not finish. Try {budget}.",
-        )
-    else:
-        headline = "sampling noise or a bias"
-        step = (
-            f"The error{where} is off centre, or no sample count was found that shrinks it. Raise the count"
-            " by hand, and see whether it shrinks."
-        )
-    return headline, f"{known}{step} Until then, do not assume that it is harmless."
+    if evidence.budget_needed or not all(one.spread for one in case.fault.scalings or ()):
+        return _OUT_OF_TIME
+    return Words(
+        "it may be sampling noise or a bias",
+        f"The error{where} could be sampling noise, but it is either off centre or was not seen to shrink"
+        " with more samples.",
+        "Raise the test's sample count by hand. Noise then shrinks, and a bias does not.",
+    )

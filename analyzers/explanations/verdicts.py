@@ -1,4 +1,4 @@
-"""A headline and an explanation for each row of the rule table."""
+"""A headline, an explanation and advice for each row of the rule table."""
 
 import statistics
 from collections.abc import Callable
@@ -20,36 +20,35 @@ from analyzers.explanations.figures import (
     say_where,
 )
 from analyzers.explanations.undecided import undecided
+from analyzers.explanations.words import Words
 from analyzers.failures.labels import format_number
 from analyzers.investigations import Cause
 from analyzers.rates import format_percent
 
-Words = tuple[str, str]
+_LOOK_AT_EDGES = "Look for a wrong mask, a wrong padding value or a mishandled last tile."
 
 
 def explain(verdict: Verdict) -> Words:
     case, cause = verdict.case, verdict.rule.cause
     if cause is Cause.INCONCLUSIVE:
-        headline, explanation = undecided(verdict)
+        headline, explanation, advice = undecided(verdict)
     else:
-        headline, explanation = (_WORDS | surroundings.WORDS)[verdict.rule.name](case)
+        headline, explanation, advice = (_WORDS | surroundings.WORDS)[verdict.rule.name](case)
     if case.fault and case.fault.example:
-        explanation += f" Hypothesis reports: {code(case.fault.example)}."
+        explanation += f" Hypothesis reports this example: {code(case.fault.example)}."
     if not verdict.rule.flaky and not relies_on_its_data(case):
         explanation += say_where(case) + say_in_common(case)
     if cause is not Cause.BUG:
-        return headline, explanation
+        return Words(headline, explanation, advice)
     if line := line_of(case):
-        explanation += f" It fails at {place(line)}."
+        explanation += f" The test fails at {place(line)}."
     if case.evidence.passes_when_pinned:
-        explanation += (
-            " It passes on its pinned inputs, so check that the test is meant to hold for the others."
-        )
-    return f"real bug: {headline}", explanation
+        advice += " The test passes on its pinned seed, so check that it is meant to hold for other inputs."
+    return Words(f"real bug: {headline}", explanation, advice.strip())
 
 
 def _ulps(case: Case) -> str:
-    return f"{rough(max(1.0, *(one.ulps for one in case.inputs)))} {case.inputs[0].study.dtype} ULP"
+    return f"{rough(max(1.0, *(one.ulps for one in case.inputs)))} ULP in {case.inputs[0].study.dtype}"
 
 
 def _size(case: Case) -> str:
@@ -60,12 +59,12 @@ def _size(case: Case) -> str:
         slope = worst.spread.residuals[0].mean
         return (
             f" The values are {format_percent(abs(slope))} too {'large' if slope > 0 else 'small'} on"
-            " average, as from a wrong scale, or a cast that truncates where it should round."
+            " average. A wrong scale does that, and so does a cast that truncates where it should round."
         )
-    stays = ", and the error stays in float64" if worst.is_cured is False else ""
+    stays = " The error is still there in float64." if worst.is_cured is False else ""
     return (
-        f" It is off by up to {rough(worst.error)}, where rounding would explain about"
-        f" {rough(worst.floor)}{stays}."
+        f" The result is off by up to {rough(worst.error)}, and rounding would explain only about"
+        f" {rough(worst.floor)}.{stays}"
     )
 
 
@@ -76,46 +75,54 @@ def _tolerance(case: Case) -> Words:
         case.inputs
     )
     if check.form == "one_sided" or check.is_a_score:
-        headline, fault = "limit tighter than rounding", "the limit leaves less room than that"
+        headline, fault = (
+            "the limit leaves no room for rounding",
+            "The test's limit leaves less room than that.",
+        )
     elif check.margin is None:
-        headline, fault = "exact comparison of floats", "the check demands equality"
+        headline, fault = "floats are compared exactly", "The test demands exact equality."
     elif near_zero and check.rtol and check.scale:
-        headline, fault = "relative bound near zero", "the bound shrinks below that where a value nears zero"
+        headline = "a relative tolerance is too tight near zero"
+        fault = "The test's tolerance is relative, so it allows less than that for a value near zero."
     elif (
         check.atol
         and not (check.rtol or near_zero or check.scale < 1)
         and all(one.check and one.check.atol == check.atol for one in case.inputs)
     ):
-        headline, fault = "absolute bound on large values", "the bound is absolute, and smaller than that"
+        headline = "an absolute tolerance is too tight for large values"
+        fault = "The test's tolerance is absolute, and too small for values this large."
     else:
-        headline, fault = "bound tighter than rounding", "the bound is smaller than that"
-    explanation = f"The error is only rounding, up to {_ulps(case)} of the data's scale, and {fault}."
-    return headline, explanation + say_distances(distances_of(case))
+        headline, fault = (
+            "the tolerance is tighter than rounding",
+            "The test's tolerance allows less than that.",
+        )
+    explanation = f"The error is ordinary rounding, of up to {_ulps(case)}. {fault}"
+    return Words(headline, explanation + say_distances(distances_of(case)))
 
 
 def _precision(case: Case) -> Words:
     dtype, distances = case.inputs[0].study.dtype, distances_of(case)
     if 2 * sum(one.reference_errs for one in case.inputs) > len(case.inputs):
-        explanation = f"The error, up to {_ulps(case)}, is the rounding of the test's own reference."
-        return f"the reference rounds in {dtype}", explanation + say_distances(distances)
+        explanation = (
+            f"The test's own reference is imprecise: its rounding makes an error of up to {_ulps(case)}."
+        )
+        return Words(f"the reference is imprecise in {dtype}", explanation + say_distances(distances))
     floors = statistics.median(one.amplification for one in case.inputs)
-    cause = "as the inputs' conditioning demands"
+    cause = "The inputs are ill-conditioned, so no code could do much better."
     if floors > 4:
-        cause = f"about {rough(floors)} times what one rounding of the inputs costs"
-    explanation = f"Rounding adds up to {_ulps(case)}, {cause}. The check allows less."
-    return f"{dtype} rounding adds up", explanation + say_distances(distances)
+        cause = f"That is about {rough(floors)} times the error that rounding the inputs must cause."
+    explanation = f"Rounding errors add up to {_ulps(case)}, which is more than the test allows. {cause}"
+    return Words(f"{dtype} rounding errors add up", explanation + say_distances(distances))
 
 
 def _split(case: Case) -> Words:
     study = max((one.study for one in case.inputs), key=lambda study: study.terms or 0)
     assert study.summed_at
-    return (
-        f"partial sums round in {study.dtype}",
-        (
-            f"The sum at {place(study.summed_at)} adds {_terms(study)} parts that were each rounded to"
-            f" {study.dtype}, as a split product does. That costs up to {_ulps(case)}, and the check allows"
-            f" less.{say_distances(distances_of(case))}"
-        ),
+    return Words(
+        f"partial sums are rounded to {study.dtype}",
+        f"The sum at {place(study.summed_at)} adds {_terms(study)} partial results that were each rounded to"
+        f" {study.dtype}. That makes an error of up to {_ulps(case)}, which is more than the test"
+        f" allows.{say_distances(distances_of(case))}",
     )
 
 
@@ -125,20 +132,19 @@ def _terms(study: Study) -> str:
 
 def _near_tie(case: Case) -> Words:
     gap, dtype = max(one.gap or 0.0 for one in case.inputs), case.inputs[0].study.dtype
-    apart = f"at most {rough(gap)} {dtype} ULP apart" if gap else f"equal in {dtype}"
-    return (
-        "scores nearly tie",
-        f"The two sides choose different indices only where the scores are {apart}, so either is right.",
+    apart = f"at most {rough(gap)} ULP apart in {dtype}" if gap else f"equal in {dtype}"
+    return Words(
+        "two scores nearly tie",
+        f"The code and the reference choose different indices only where two scores are {apart}. Either"
+        " choice is right.",
     )
 
 
 def _confined(case: Case) -> Words:
-    return (
+    return Words(
         "one part of the result is wrong",
-        (
-            "Part of the result is off on every input that was studied, and rounding does not explain"
-            f" it.{_size(case)} Look for a wrong mask, padding value or last tile."
-        ),
+        f"The same part of the result is wrong on every failing input that was studied.{_size(case)}",
+        _LOOK_AT_EDGES,
     )
 
 
@@ -146,67 +152,59 @@ def _ragged(case: Case) -> Words:
     found = case.fault and case.fault.alignment
     assert found
     changes = " and ".join(f"{new:,} in place of {old:,}" for old, new in found.sizes)
-    return (
-        "wrong where a size does not fill a tile",
-        (
-            f"With {changes} the usual error falls from {rough(found.written)} of the values to"
-            f" {rough(found.aligned)}, and it comes back just past that. Look for a wrong mask, padding value"
-            " or last tile."
-        ),
+    return Words(
+        "the result is wrong where a size does not fill a tile",
+        f"The result is wrong where a size does not fill a whole tile. With a size of {changes}, the typical"
+        f" relative error falls from {rough(found.written)} to {rough(found.aligned)}. It comes back at a"
+        " slightly larger size.",
+        _LOOK_AT_EDGES,
     )
 
 
 def _brittle(case: Case) -> Words:
-    return (
+    return Words(
         "a rounding error becomes a wrong result",
-        (
-            f"One {case.inputs[0].study.dtype} rounding makes the code's result jump, where the reference has"
-            f" no jump.{_size(case)} Look for a cast without a clamp, or an index that runs over."
-        ),
+        f"A single {case.inputs[0].study.dtype} rounding makes the code's result jump, while the reference"
+        f" hardly moves.{_size(case)}",
+        "Look for a cast without a clamp, or an index that runs out of range.",
     )
 
 
 def _singular(case: Case) -> Words:
     assert case.fault
     dtype = case.inputs[0].study.dtype
-    return (
-        f"nearly singular in {dtype}",
-        (
-            f"Some input matrices are singular to within {dtype} rounding, and the code then ends in"
-            f" {code(case.fault.error)}. Draw matrices that are better conditioned."
-        ),
+    return Words(
+        f"some inputs are nearly singular in {dtype}",
+        f"Some input matrices are singular to within {dtype} rounding. The code then raises"
+        f" {code(case.fault.error)}.",
+        "Have the test draw matrices that are better conditioned.",
     )
 
 
 def _flip(case: Case) -> Words:
-    return (
-        "rounding flips a threshold",
-        (
-            f"A value lands within rounding of a threshold{_close_call(case)}, and the two sides put it on"
-            " different sides. Away from the threshold they agree."
-        ),
+    return Words(
+        "rounding tips a value over a threshold",
+        f"A value sometimes lands within rounding error of a threshold{_close_call(case)}. The code and the"
+        " reference then put it on different sides. Away from the threshold they agree.",
     )
 
 
 def _limit(case: Case) -> Words:
     assert case.check
-    return (
-        "rounding crosses a limit",
-        (
-            f"A value lies on the limit of {format_number(case.check.desired, 6)}, and rounding carries it"
-            f" over by up to {_ulps(case)}. If the code promises that range, it should clamp its result; if"
-            " not, the check needs a little room."
-        ),
+    limit = format_number(case.check.desired, 6)
+    return Words(
+        "rounding pushes a value just past the test's limit",
+        f"The test requires a value to be at {'most' if case.check.upper else 'least'} {limit}, and the true"
+        f" value lies right on that limit. Rounding then pushes it over by up to {_ulps(case)}.",
+        "If the code promises that range, clamp its result. If it does not, give the check a little room.",
     )
 
 
 def _kink(case: Case) -> Words:
-    return (
-        "a finite difference straddles a kink",
-        (
-            "An input lies within one step of a point where the function is not smooth, so the finite"
-            " difference mixes two slopes. With a smaller step the same inputs pass."
-        ),
+    return Words(
+        "a finite difference steps across a kink",
+        "An input lies within one step of a point where the function is not smooth. The finite difference"
+        " then mixes two slopes. With a smaller step, the same inputs pass.",
     )
 
 
@@ -215,153 +213,153 @@ def _demotion(case: Case) -> Words:
         one.study.widened for one in case.inputs if one.study.widened and one.study.widened.demotion
     )
     assert widened.demotion
-    narrow = widened.demotion[0]
-    return (
+    narrow, dtype, where = widened.demotion[0], case.inputs[0].study.dtype, place(widened.demotion[1:])
+    return Words(
         f"the code drops to {narrow}",
-        (
-            f"The test sees only {case.inputs[0].study.dtype}, but the code asks for {narrow} at"
-            f" {place(widened.demotion[1:])}, and the error goes when it does not.{_size(case)}"
-        ),
+        f"The test works in {dtype}, but the code drops to {narrow} at {where}. The error disappears when it"
+        f" does not.{_size(case)}",
+        f"Keep {dtype} at {where}.",
     )
 
 
 def _cancellation(case: Case) -> Words:
     worst = unstable_suspects(case)[0]
     assert worst.unstable_line
-    return (
-        "an unstable formula",
-        (
-            f"The error is up to {rough(worst.amplification)} times what rounding the inputs to"
-            f" {worst.study.dtype} explains. Nearly equal numbers cancel at {place(worst.unstable_line)}, and"
-            " moving one of them by a few ULP is enough to make the whole"
-            f" error.{say_distances(distances_of(case))}"
-        ),
+    where = place(worst.unstable_line)
+    return Words(
+        "a formula is numerically unstable",
+        f"Nearly equal numbers cancel at {where}. Moving one of them by a few ULP is enough to make the whole"
+        f" error. That error is up to {rough(worst.amplification)} times what rounding the inputs to"
+        f" {worst.study.dtype} would explain.{say_distances(distances_of(case))}",
+        f"Rewrite the formula at {where} so that it does not subtract nearly equal numbers.",
     )
 
 
 def _accumulation(case: Case) -> Words:
     study = next(one.study for one in case.inputs if one.sums_narrowly)
+    headline, distances = f"a long sum is kept in {study.dtype}", say_distances(distances_of(case))
     if found := case.fault and case.fault.shortening:
-        return (
-            f"a long sum in {study.dtype}",
-            (
-                f"With {found.shorter:,} in place of {found.size:,}, the usual error falls from"
-                f" {rough(found.written)} of the values to {rough(found.shortened)}. A sum that is kept in"
-                f" float32 errs alike at any length, so look for an accumulator in {study.dtype} in the"
-                f" compiled code.{say_distances(distances_of(case))}"
-            ),
+        return Words(
+            headline,
+            f"The error grows with the length of a sum, as it does when the sum is kept in {study.dtype}."
+            " With"
+            f" a size of {found.shorter:,} in place of {found.size:,}, the typical relative error falls from"
+            f" {rough(found.written)} to {rough(found.shortened)}.{distances}",
+            f"Look for a {study.dtype} accumulator in the compiled code, and make it float32.",
         )
     assert study.summed_at
-    return (
-        f"a long sum in {study.dtype}",
-        (
-            f"The running sum at {place(study.summed_at)} adds {_terms(study)} terms in {study.dtype}, so its"
-            " error grows with its length. With that sum in float32, most of the error"
-            f" goes.{say_distances(distances_of(case))}"
-        ),
+    return Words(
+        headline,
+        f"The running sum at {place(study.summed_at)} adds {_terms(study)} terms in {study.dtype}, so its"
+        f" error grows with its length. Most of the error disappears when that sum is in float32.{distances}",
+        "Keep that sum in float32.",
     )
 
 
 def _range(case: Case) -> Words:
     dtype = case.inputs[0].study.dtype
-    return (
-        f"wrong result in {dtype} alone",
-        (
-            f"Certain inputs give a wrong result that no nudge moves, so it is no rounding.{_size(case)}"
-            " float64 hides it, as it does an overflow, an underflow, or a floor or a guard that depends on"
-            " the dtype."
-        ),
+    return Words(
+        f"the result is wrong in {dtype} only",
+        f"Certain inputs give a wrong result in {dtype}, and a right one in float64. It is not rounding,"
+        f" since small changes to the inputs do not move it.{_size(case)}",
+        "Look for an overflow, an underflow, or a guard whose effect depends on the dtype.",
     )
 
 
 def _tie(case: Case) -> Words:
-    return (
+    return Words(
         "ties are mishandled",
-        (
-            f"It fails where two values are exactly equal{_close_call(case)}, so the two sides treat ties"
-            " differently, as `>` and `>=` do."
-        ),
+        f"The test fails where two values are exactly equal{_close_call(case)}. The code and the reference"
+        " treat such ties differently.",
+        "Look for a `>` on one side where the other has `>=`.",
     )
 
 
 def _error(case: Case) -> Words:
     assert case.fault
+    error = code(case.fault.error)
     if case.fault.kind == "timeout":
-        return "a hang on rare inputs", f"Certain inputs never finish: {code(case.fault.error)}."
+        return Words(
+            "certain inputs never finish",
+            f"Certain inputs never finish. The error is {error}.",
+            "Look for a loop that does not converge on them.",
+        )
     if case.check is None and case.fault.kind != "non_finite":
-        return "an error on rare inputs", f"Certain inputs end in {code(case.fault.error)} every time."
-    hidden = " float64 only hides that, as it does an overflow." * all(
+        return Words("certain inputs raise an error", f"Certain inputs end in {error} every time.")
+    hidden = " It does not happen in float64, which suggests an overflow." * all(
         one.is_cured is True for one in case.inputs
     )
-    return "NaN or infinity on rare inputs", f"Certain inputs give a NaN or an infinity every time.{hidden}"
+    return Words(
+        "certain inputs give a NaN or an infinity",
+        f"Certain inputs give a NaN or an infinity every time.{hidden}",
+        "Find the first operation that makes one.",
+    )
 
 
 def _wrong(case: Case) -> Words:
-    return (
-        "wrong result on rare inputs",
-        (
-            "Certain inputs give a wrong result every time, far from the usual errors, and rounding does not"
-            f" explain it.{_size(case)}"
-        ),
+    return Words(
+        "certain inputs give a wrong result",
+        f"Certain inputs give a wrong result every time, far beyond the errors on other inputs.{_size(case)}",
     )
 
 
 def _broken(case: Case) -> Words:
     pinned = " with its pinned seed" * bool(case.evidence.unpinned)
-    return (
-        "always fails",
-        f"It fails on every run{pinned}, so it is not a flake.{_size(case) if case.inputs else ''}",
+    return Words(
+        "it always fails",
+        f"The failure is the same on every run{pinned}, so chance plays no"
+        f" part.{_size(case) if case.inputs else ''}",
     )
 
 
 def _bias(case: Case) -> Words:
     noise = noise_of(case)
-    detail = "The p-values are too small too often for correct code."
+    detail = "The p-values are small more often than they would be for correct code."
     if noise and noise.bias:
-        detail = f"The result is off by {rough(noise.bias.mean)} on average, and stays so with more samples."
-    return "a bias under the noise", f"This is not just sampling noise. {detail}"
+        detail = f"It is off by {rough(noise.bias.mean)} on average, and more samples do not reduce that."
+    return Words("a random result is biased", f"The result is biased, beyond its sampling noise. {detail}")
 
 
 def _sampling(case: Case) -> Words:
     noise = noise_of(case)
     assert noise
     if noise.is_p_value:
-        level = format_number(noise.check.limit or 0.0)
-        return (
-            "a significance test's false alarms",
-            (
-                "The p-values are spread as they are for correct code, so some fall under the level of"
-                f" {level} by chance, at any sample count."
-            ),
+        return Words(
+            "a significance test raises false alarms",
+            "The p-values are distributed as they should be for correct code. Some of them fall under the"
+            f" test's level of {format_number(noise.check.limit or 0.0)} by chance, however many samples it"
+            " draws.",
         )
     if scaling := noise.scaling:
         how = (
-            f"With {scaling.factor} times the samples the error is {noise.shrinkage(scaling):.1f} times"
-            " smaller, and no bias shows."
+            f"With {scaling.factor} times as many samples, the error is {noise.shrinkage(scaling):.1f} times"
+            " smaller and shows no bias."
         )
     elif noise.spread.residuals:
-        how = "The error is centred on the expected value, and has nothing to do with rounding."
+        how = "The results are centred on the expected value, and rounding plays no part."
     else:
-        how = "The value varies smoothly from seed to seed, and the failures are the end of that range."
+        how = "The value varies smoothly from seed to seed, and the failures are the far end of that range."
     if noise.check.form == "one_sided" or not noise.spread.residuals:
-        how += " The check has no true value to show a bias against, so a regression can look the same."
-    return "too few samples for the bound", f"The bound is within sampling noise. {how}"
+        how += " The check has no true value to compare with, so a regression could look the same."
+    return Words(
+        "there are too few samples for the tolerance",
+        f"The test checks a random estimate, and its noise sometimes exceeds the tolerance. {how}",
+    )
 
 
 def _approximation(case: Case) -> Words:
     noise = noise_of(case)
     assert noise and case.fault
     margin, usual = max(case.fault.margins.values(), default=0.0), case.inputs[0].spread or noise.spread
-    bound = f" A bound {rough(2 * margin)} times as wide would hold for every error seen." * (
+    bound = f" A tolerance {rough(2 * margin)} times as wide would cover every error that was seen." * (
         0 < margin < 1e100 and noise.check.form == "close"
     )
-    return (
-        "a small error on every input",
-        (
-            f"The two sides usually differ by {rough(usual.usual_error)}, and the failures are the"
-            f" tail of that.{_size(case)} Look for an `eps`, a stopping rule or a series. It may be by design"
-            f" or a wrong constant, and only the author knows.{bound}"
-        ),
+    return Words(
+        "there is a small error on every input",
+        f"The code and the reference differ on every input, typically by {rough(usual.usual_error)}. The test"
+        f" fails where that difference is largest.{_size(case)}",
+        "Look for an `eps`, a stopping rule or a truncated series. If its constant is wrong, fix it. If the"
+        f" error is by design, widen the tolerance.{bound}",
     )
 
 

@@ -4,7 +4,7 @@ import math
 
 from analyzers.failures.cuda import STICKY_FAULTS
 from analyzers.failures.error_size import EPSILON
-from analyzers.failures.labels import format_number, format_sizes
+from analyzers.failures.labels import format_number
 from analyzers.failures.model import Diagnosis, ErrorSize, Facts, Hint, Kind
 from analyzers.failures.sizes import Sizes, is_near_miss
 
@@ -42,8 +42,8 @@ _FIXED = {
     Kind.TIMEOUT: Hint(
         None,
         "look for a hang",
-        "Compare with the test's usual time. Far above it means a deadlock or a loop that does not "
-        "converge; close to it, a limit too tight for a loaded machine.",
+        "Compare the time limit with the test's usual time. If the limit is far above that, look for a "
+        "deadlock or a loop that does not converge. If it is close, it is too tight for a busy machine.",
     ),
     Kind.CRASH: Hint(
         None,
@@ -65,10 +65,10 @@ _UNCLEAR = Hint(
 )
 _JUST_PAST = Hint(
     None,
-    "just past a loose bound",
-    "The error is just past a bound that is far looser than rounding needs. The bound may allow for "
+    "measure before you widen the tolerance",
+    "The error is just over a tolerance that is far wider than rounding needs. That tolerance may allow for "
     "sampling noise or an approximation, or the code may have got worse. "
-    "Measure which before you change it.",
+    "Find out which before you change it.",
 )
 
 
@@ -97,7 +97,7 @@ def _launch_hint(fault: str | None) -> Hint:
             "Check its grid, block and shared-memory sizes for this input, empty inputs included, and run "
             "with `CUDA_LAUNCH_BLOCKING=1` to find the call."
         )
-    return Hint(None, "no numeric fix: find the kernel", advice)
+    return Hint(None, "find the kernel that failed", advice)
 
 
 def _shape_hint(sizes: Sizes | None) -> Hint:
@@ -108,10 +108,10 @@ def _shape_hint(sizes: Sizes | None) -> Hint:
     if is_near_miss(sizes):
         return Hint(
             "fmad_note",
-            "fmad note",
-            f"{format_sizes(sizes)} is a near miss. If the size depends on the data, rounding may have "
-            "flipped a value across a threshold, as fused multiply-add (FMA) does. Build with "
-            "`--fmad=false` (nvcc) or `-ffp-contract=off` (gcc, clang) to check; then use one formula on "
+            "check whether FMA tips a threshold",
+            "The sizes are nearly equal. If they depend on the data, rounding may have "
+            "tipped a value over a threshold, as fused multiply-add (FMA) does. Build with "
+            "`--fmad=false` (nvcc) or `-ffp-contract=off` (gcc, clang) to check. Then use one formula on "
             "both sides and keep test data off the threshold. If it fails on every input, it is an "
             "off-by-one bug.",
         )
@@ -119,8 +119,8 @@ def _shape_hint(sizes: Sizes | None) -> Hint:
     suspects = "a transpose or swapped axes" if swapped else "a wrong axis, slice, padding or reshape"
     return Hint(
         None,
-        "plain bug: fix the shapes",
-        f"{format_sizes(sizes)} looks like a plain bug, not rounding. Look for {suspects}.",
+        "fix the shapes",
+        f"Rounding cannot explain shapes this different, so it looks like a plain bug. Look for {suspects}.",
     )
 
 
@@ -129,7 +129,7 @@ def _tolerance_hint(facts: Facts, size: ErrorSize) -> Hint:
     if size.integers:
         return Hint(
             None,
-            "integers differ",
+            "find why the integers differ",
             "Integers are not rounded, so no tolerance or dtype applies. If they are indices or counts that "
             "come from floats, rounding may have flipped a tie or a threshold; otherwise it is a bug.",
         )
@@ -137,15 +137,16 @@ def _tolerance_hint(facts: Facts, size: ErrorSize) -> Hint:
         return Hint(
             None,
             "check the values near zero",
-            "A few small values are just past `atol`. If they are what is left when larger values cancel, "
+            "The errors of a few small values are just over `atol`. If they are what is left when larger"
+            " values cancel, "
             "their error scales with those, and so should `atol`. Measure that before you change it.",
         )
     if not relative or not 0 < relative < math.inf:
         return Hint(
             None,
             "measure the error",
-            "The text does not show how large the error is beside the data, so it may be rounding, sampling "
-            "noise or a bug. Measure it before you change the bound.",
+            "The text does not show how large the error is compared with the data, so it may be rounding,"
+            " sampling noise or a bug. Measure it before you change the tolerance.",
         )
     named = size.dtype if size.dtype in EPSILON else None
     # Where no type is named, take the widest that could explain the error, but never a half type.
@@ -155,7 +156,7 @@ def _tolerance_hint(facts: Facts, size: ErrorSize) -> Hint:
         return _JUST_PAST if just_past else _too_large_hint(relative, dtype)
     epsilons = relative / EPSILON[dtype]
     measure = (
-        f"The relative error is about {format_number(relative)}, "
+        f"The relative error is about {format_number(relative)}, or "
         f"{format_number(epsilons)} times {dtype}'s epsilon"
     )
     if epsilons <= FEW_EPSILON or dtype == "float64":
@@ -164,10 +165,10 @@ def _tolerance_hint(facts: Facts, size: ErrorSize) -> Hint:
     wider = "float64" if dtype == "float32" else "float32"
     return Hint(
         "dtype_upgrade",
-        "dtype upgrade",
-        f"{measure}, which looks like accumulated rounding{proviso}. Compute the test and its reference in "
-        f"`{wider}`. If the error stays, it is not rounding; if it goes, keep a looser {dtype} check so that "
-        "this type stays covered.",
+        f"compute the test in {wider}",
+        f"{measure}. That looks like accumulated rounding{proviso}. Compute the test and its reference in "
+        f"`{wider}`. If the error stays, it is not rounding. If it disappears, keep a looser {dtype} check so"
+        " that this type stays covered.",
     )
 
 
@@ -181,15 +182,15 @@ def _relative_tolerance_hint(facts: Facts, size: ErrorSize, measure: str, dtype:
         change = f"Keep `rtol` and add {atol}" if facts.rtol else f"{change}, and add {atol}"
     return Hint(
         "relative_tolerance",
-        "relative tolerance",
-        f"{measure}, which rounding alone can cause. {change}.",
+        "use a relative tolerance",
+        f"{measure}. Rounding alone can cause that much. {change}.",
     )
 
 
 def _too_large_hint(relative: float, dtype: str) -> Hint:
     return Hint(
         None,
-        "too large for plain rounding",
+        "look for a bug, as the error is too large for rounding",
         f"The relative error is about {format_number(relative)}, far above {dtype}'s epsilon. Suspect a bug, "
         "an unstable formula, cancellation near zero or sampling noise, and do not widen the tolerance "
         "until you know which.",

@@ -10,10 +10,22 @@ _LABELS = {
     Kind.NON_FINITE: "NaN or infinity",
     Kind.DTYPE_MISMATCH: "dtype mismatch",
     Kind.OUT_OF_MEMORY: "out of memory",
-    Kind.GPU_ENVIRONMENT: "GPU environment",
+    Kind.GPU_ENVIRONMENT: "no usable GPU",
     Kind.TIMEOUT: "timeout",
     Kind.CRASH: "crash",
     Kind.OTHER: "other",
+}
+_SENTENCES = {
+    Kind.CUDA_LAUNCH: "A GPU kernel failed",
+    Kind.TOLERANCE: "A result is outside the test's tolerance",
+    Kind.SHAPE_MISMATCH: "Two shapes do not match",
+    Kind.NON_FINITE: "A result holds a NaN or an infinity",
+    Kind.DTYPE_MISMATCH: "Two dtypes do not match",
+    Kind.OUT_OF_MEMORY: "The test ran out of memory",
+    Kind.GPU_ENVIRONMENT: "The test could not use the GPU",
+    Kind.TIMEOUT: "The test timed out",
+    Kind.CRASH: "The test's process crashed",
+    Kind.OTHER: "The failure's text shows nothing numeric",
 }
 _SAID_BY_THE_LABEL = ("unspecified launch failure", "kernel launch failed")
 
@@ -28,6 +40,12 @@ def describe(diagnosis: Diagnosis) -> str:
         return "failed check"
     details = [] if diagnosis.fault in _SAID_BY_THE_LABEL else key_numbers(diagnosis)[:1]
     return ", ".join([kind_label(diagnosis.kind), *details])
+
+
+def in_a_sentence(diagnosis: Diagnosis) -> str:
+    """As in "Two shapes do not match (461 vs 460)."."""
+    details = "; ".join(key_numbers(diagnosis))
+    return f"{_SENTENCES[diagnosis.kind]}{f' ({details})' if details else ''}."
 
 
 def key_numbers(diagnosis: Diagnosis) -> list[str]:

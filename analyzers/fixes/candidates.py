@@ -50,7 +50,10 @@ def noise_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candida
         " the same bias as before, draw about five times the samples."
     )
     levels = _written(
-        sources, fault, lower_levels, Candidate("significance_level", "lower significance level", advice, {})
+        sources,
+        fault,
+        lower_levels,
+        Candidate("significance_level", "lower the significance level", advice, {}),
     )
     # A p-value is uniform, so no limit that is sized from its spread makes sense.
     first = list(_distinct([levels]))
@@ -116,7 +119,7 @@ def _reference_upgrades(sources: Sources, fault: RoundingFault) -> Iterator[Cand
         f" lost: the code under test still runs in {fault.dtype}, under the same bound."
     )
     for texts in upgrade_reference(sides, fault.check, fault.dtype, fault.by_dtype):
-        yield Candidate("dtype_upgrade", "dtype upgrade of the reference", advice, texts)
+        yield Candidate("dtype_upgrade", "compute the reference in a wider dtype", advice, texts)
 
 
 def _input_upgrades(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
@@ -129,24 +132,28 @@ def _input_upgrades(sources: Sources, fault: RoundingFault) -> Iterator[Candidat
         f" such as an overflow, needs a test of its own, with a bound above that error."
     )
     for texts in upgrade_inputs(sources, fault.check):
-        yield Candidate("dtype_upgrade", "dtype upgrade of the inputs", advice, texts)
+        yield Candidate("dtype_upgrade", "run the test in a wider dtype", advice, texts)
 
 
 def _bounds(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:
     check = fault.check
     kind = "wider_bound" if fault.is_noise else "relative_tolerance"
-    advice = "Allow for sampling noise." if fault.is_noise else "Allow for rounding."
+    advice = (
+        "Loosen the check to allow for sampling noise."
+        if fault.is_noise
+        else "Loosen the check to allow for rounding."
+    )
     if check.form == "one_sided":
         values = [one.value for one in fault.measured if one.value is not None] or [check.actual]
         if len({one.limit for one in fault.measured}) == 1:
             word, extreme = ("largest", max(values)) if check.upper else ("smallest", min(values))
             digits = 17 if f"{extreme:.9g}" == f"{check.limit:.9g}" else 9
             advice += f" The {word} value was {extreme:.{digits}g}."
-        yield from _written(sources, fault, moved_limits, Candidate(kind, "moved limit", advice, {}))
+        yield from _written(sources, fault, moved_limits, Candidate(kind, "move the limit", advice, {}))
         return
     advice += f" The largest error was {error_size(fault)}."
     advice += " A bias that is smaller than the new bound will go unseen." * fault.is_noise
-    model = Candidate(kind, "wider bound" if fault.is_noise else "wider tolerance", advice, {})
+    model = Candidate(kind, "widen the bound" if fault.is_noise else "widen the tolerance", advice, {})
     if check.api == "between":
         yield from _written(sources, fault, wider_ranges, model)
         return
@@ -182,5 +189,5 @@ def _written(
                 setting.term.name in ("rtol", "rel", "rel_tol") and not setting.is_kept
                 for setting in plan.settings
             )
-            title = "relative tolerance" if is_newly_relative and not fault.is_noise else model.title
+            title = "use a relative tolerance" if is_newly_relative and not fault.is_noise else model.title
             yield replace(model, title=title, advice=advice, texts=texts)

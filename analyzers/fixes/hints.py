@@ -12,16 +12,16 @@ from analyzers.investigations import Cause, Fix
 _BETTER_INPUTS = "Draw inputs that are better conditioned, so that a useful bound can hold."
 OFF_THE_THRESHOLD = Fix(
     "threshold_note",
-    "keep data off the threshold",
+    "keep the test's data off the threshold",
     "Keep the test's data more than a few ULP off the threshold, or compute both sides with one formula.",
     None,
     False,
 )
 MORE_SAMPLES = Fix(
     "more_samples",
-    "more samples",
+    "draw more samples",
     "Draw more samples under the same bound; if the bound shrinks with the count, fix it at today's value."
-    " A wider bound would also stop the failures, but goes blind to real bias.",
+    " A wider bound would also stop the failures, but would miss a real bias.",
     None,
     False,
 )
@@ -32,15 +32,15 @@ def for_rounding(fault: RoundingFault) -> Fix:
         return Fix("threshold_note", "compare the chosen scores", ties.ADVICE, None, False)
     if fault.check.form != "close":
         advice = "Move the limit past the values that rounding gives."
-        return Fix("relative_tolerance", "moved limit", advice, None, False)
+        return Fix("relative_tolerance", "move the limit", advice, None, False)
     bound = next((one for one in size_bounds(fault.measured, fault.dtype) if one.rtol or one.atol), None)
     if fault.cause is Cause.PRECISION and fault.dtype != "float64":
         advice = "Try computing the reference in float64, or else the whole test."
-        return Fix("dtype_upgrade", "dtype upgrade", advice, None, False)
+        return Fix("dtype_upgrade", "compute in a wider dtype", advice, None, False)
     terms = {"rtol": bound.rtol, "atol": bound.atol} if bound else {}
     stated = " and ".join(f"`{name}={format_number(value)}`" for name, value in terms.items() if value)
     advice = f"The errors measured so far would pass with {stated}." if stated else _BETTER_INPUTS
-    return Fix("relative_tolerance", "relative tolerance", advice, None, False)
+    return Fix("relative_tolerance", "use a relative tolerance", advice, None, False)
 
 
 def why_no_patch(sources: Sources, fault: RoundingFault) -> str:

@@ -46,10 +46,10 @@ class Sight:
             return "No error could be injected, so what the test still catches is unknown."
         kind, verb = "relative" if self.is_relative else "absolute", "caught" if self.sees else "missed"
         where = " in the random draws" * self.in_draws
-        before = f"; before the patch, {_smallest(self.before)}" if self.before else ""
+        before = f" Before the patch, it was {_smallest(self.before)}." if self.before else ""
         return (
             f"An injected {kind} error of {format_number(self.must_catch)}{where} is {verb}. The smallest"
-            f" caught is {_smallest(self.after)}{before}."
+            f" error that the test catches is {_smallest(self.after)}.{before}"
         )
 
 
@@ -111,18 +111,18 @@ class Proof:
         old = self.failing_seeds
         if not old.trials:
             return ("It could not be tried.",)
-        which = "failed and now pass" if self.before.failures else "came closest to the old bound and pass"
-        lines = [f"Seeds that {which}: {old.trials - old.failures:,} of {old.trials:,}."]
+        which = "failed" if self.before.failures else "came closest to failing"
+        lines = [f"Of the {old.trials:,} seeds that {which}, {old.trials - old.failures:,} now pass."]
         if self.pinned and self.pinned.failures:
             return (*lines, "The test fails on its pinned seed.")
         fresh, needed = self.fresh or Count(0, 0), trials_needed(self.before)
         if fresh.trials:
-            lines.append(f"Fresh seeds that fail: {format_rate(fresh.failures, fresh.trials)}.")
+            lines.append(f"On fresh seeds, it fails {format_rate(fresh.failures, fresh.trials)}.")
         if not self.refuted and fresh.trials < needed:
             lines.append(self._shortfall(fresh.trials, needed))
         if self.predicted and not self.refuted:
             lines.append(
-                f"Predicted from the new margins, and not counted: it fails {how_often(self.predicted.rate)}."
+                f"From how close it now comes, it is predicted to fail {how_often(self.predicted.rate)}."
             )
         return (*lines, str(self.sight), *([str(self.neighbours)] if self.neighbours else []))
 

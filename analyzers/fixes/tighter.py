@@ -73,7 +73,9 @@ def tighter_candidates(sources: Sources, fault: RoundingFault, tighter: Tighter)
             if is_aimed and not any(one.place.is_shared for one in changed):
                 yield plan
 
-    return planned_candidates(sources, fault, planner, Candidate("tighter_bound", "tighter bound", "", {}))
+    return planned_candidates(
+        sources, fault, planner, Candidate("tighter_bound", "tighten the bound", "", {})
+    )
 
 
 class _Tightening(Widening):

@@ -1,8 +1,9 @@
 """An audit as Markdown, for a job summary or as a part of the bot's comment."""
 
-from analyzers.auditing import wording
 from analyzers.audits import Audit
 from bot.comments.markdown import Markdown, bold, code, join, render_to_fit
+from bot.views import audit as wording
+from bot.views.evidence import say_fix
 
 MAX_ROWS = 30
 SHOWN_NOTES = 8
@@ -24,7 +25,7 @@ def render_audit(audit: Audit, most_rows: int = MAX_ROWS) -> Markdown:
         headline=wording.headline(audit),
         cost=audit.tests and wording.cost(audit),
         causes=join(causes, ", ") if len(causes) > 1 else "",
-        columns=["Test", "Status", "Finding", "Fix"],
+        columns=["Test", "Status", "Finding", "What to do"],
         rows=[
             [
                 code(_short(one.test)),
@@ -37,6 +38,7 @@ def render_audit(audit: Audit, most_rows: int = MAX_ROWS) -> Markdown:
         unlisted=len(findings) - len(shown),
         notes=wording.notes(audit)[:SHOWN_NOTES],
         detailed=[(_short(one.test), one) for one in shown if one in detailed.values()],
+        say_fix=say_fix,
         caveat=wording.CAVEAT,
     )
 

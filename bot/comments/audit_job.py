@@ -2,12 +2,11 @@
 
 from analyzers.audits import Audit
 from bot.comments.audit import render_audit
-from bot.comments.evidence import stale_code_warning
 from bot.comments.markdown import Markdown, block, bold, code, join
-from bot.comments.reply import state_of, why_no_result
-from bot.findings.waiting import progress, waiting_for
 from bot.store.jobs import StoredJob
 from bot.store.runners import Runner
+from bot.views.evidence import stale_code_warning
+from bot.views.jobs import progress, state_of, waiting_for, why_no_result
 
 # Leaves room in the one comment for the findings on a red run.
 SHOWN_ROWS = 10

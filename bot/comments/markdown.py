@@ -12,10 +12,10 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from analyzers.words import INVISIBLE, plural, shorten
+from bot.views.text import MAX_NAME, REFERENCE, Linked, Urgent
 
 # GitHub refuses a body over 65,536 characters.
 MAX_BODY = 60_000
-MAX_NAME = 120
 MAX_SENTENCES = 1500
 MAX_BLOCK = 4000
 
@@ -52,6 +52,11 @@ def prose(text: object) -> Markdown:
     """Plain sentences, where backticks mark code."""
     if isinstance(text, Markdown):
         return text
+    if isinstance(text, Urgent):
+        return bold(str(text))
+    if isinstance(text, Linked):
+        parts = enumerate(REFERENCE.split(text))
+        return Markdown("".join(part if index % 2 else _escape(part) for index, part in parts))
     line, pieces, position = _one_line(str(text), MAX_SENTENCES), [], 0
     for match in CODE_OR_LINK.finditer(line):
         # Two spans that touch would read as one longer fence.
@@ -114,7 +119,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         undefined=StrictUndefined,
     )
-    filters = (block, cell, code, html_code, link, plural, reference)
+    filters = (block, bold, cell, code, html_code, link, plural, reference)
     templates.filters |= {function.__name__: function for function in filters} | {"joined": join}
     return templates
 

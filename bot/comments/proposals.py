@@ -6,16 +6,18 @@ from analyzers.quarantine.entries import Entry
 from analyzers.quarantine.file import PATH
 from analyzers.rates import format_percent
 from analyzers.reruns import replay_command
-from bot.comments.evidence import fix_heading, rate_in_words, stale_code_warning
-from bot.comments.fix_text import fix_text
 from bot.comments.markdown import Markdown, block, bold, code, join, prose, reference, render, render_to_fit
-from bot.comments.names import short_names
-from bot.comments.reply import meaning, state_of, why_no_result
 from bot.findings.command import Background
 from bot.findings.finding import Finding
-from bot.findings.waiting import progress, waiting_for
 from bot.store.jobs import StoredJob
 from bot.store.runners import Runner
+from bot.views.change import headline
+from bot.views.command import what_it_shows
+from bot.views.evidence import say_fix, stale_code_warning
+from bot.views.fix_text import fix_text
+from bot.views.jobs import progress, state_of, waiting_for, why_no_result
+from bot.views.names import short_names
+from bot.views.rates import rate_sentences
 from gpu_runner.protocol import Outcome
 
 MOVED_ON = prose("It is not on the default branch, and this pull request has moved on: repeat the command.")
@@ -73,7 +75,7 @@ def refused_by_github(status: int, message: str) -> Markdown:
 
 def would_hide(finding: Finding) -> Markdown:
     if finding.blames_change:
-        return prose(f"Nothing was opened. It is {finding.verdict.value}: check the change before the test.")
+        return prose(f"Nothing was opened. The test {headline(finding)} Look for the cause there.")
     return prose(f"Nothing was opened. It showed a real bug at `{finding.run.sha[:7]}`: fix the code.")
 
 
@@ -84,11 +86,13 @@ def ran_other_code(outcome: Outcome, place: str) -> Markdown:
 
 
 def no_patch(fix: Fix) -> str:
-    return f"There is no proven patch. {fix_heading(fix)}: {fix.title}. {fix.advice}"
+    return f"There is no proven patch. {say_fix(fix)}"
 
 
 def not_opened(place: str, reason: str, found: Investigation) -> Markdown:
-    return join([f"Nothing was opened, after an investigation on {place}.", reason, found.explanation])
+    return join(
+        [f"Nothing was opened, after an investigation on {place}.", reason, found.explanation, found.advice]
+    )
 
 
 def with_change(reason: Markdown, patch: str | None) -> Markdown:
@@ -153,7 +157,7 @@ def render_confirmation(job: StoredJob, known: Background) -> Markdown:
             "\n\n",
         )
     verdict = bold("The fix did not hold.") if rerun.failures or known.relapse else ""
-    counted = join(["At the merge,", name, f"failed {rate_in_words(rerun)}."])
-    result = join([verdict, meaning(outcome, rerun, known), counted])
+    shows, why, _ = what_it_shows(outcome, rerun, known)
+    result = join([verdict, name, f"{shows}.", rate_sentences(rerun), why])
     replay = rerun.failing_seeds and block(replay_command(rerun, rerun.failing_seeds[0]), "sh")
     return join([lead, result, replay], "\n\n")

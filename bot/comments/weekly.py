@@ -3,15 +3,16 @@
 from analyzers.failures.labels import describe
 from analyzers.words import duration, plural
 from bot.calendar import WEEK, date
-from bot.comments import quarantine, rows
-from bot.comments.evidence import render_evidence
-from bot.comments.markdown import Markdown, bold, code, join, link, render_to_fit
-from bot.comments.names import some_names
-from bot.findings.finding import Finding
-from bot.pages.links import Links
+from bot.comments.answers import render_one
+from bot.comments.markdown import Markdown, code, join, link, render_to_fit
+from bot.views import quarantine
+from bot.views.answer import HEADINGS, Answer
+from bot.views.links import Links
+from bot.views.text import naming
+from bot.views.weekly import answer_from_entry, trend
 from bot.weekly.summary import MAX_TESTS, Entry, Summary
 
-COLUMNS = ("Test", "PRs", "CI time", "Failed runs", "Trend", "Fails (95% interval)", "Cause", "Fix")
+COLUMNS = ("Test", "PRs", "CI time", "Failed runs", "Trend", HEADINGS.cause, HEADINGS.rate, HEADINGS.action)
 
 
 def weekly_title(summary: Summary) -> str:
@@ -20,14 +21,18 @@ def weekly_title(summary: Summary) -> str:
 
 def render_weekly(summary: Summary, links: Links | None) -> Markdown:
     listed = summary.bugs + summary.ranked
+    answers = {entry.cost.test: answer_from_entry(entry) for entry in listed}
     notes = [
-        some_names("New this week:", [entry.cost.test for entry in listed if entry.new]),
-        some_names("Returned after a quiet week:", [entry.cost.test for entry in listed if entry.returned]),
-        some_names(f"Fixed, or quiet in this week's {plural(summary.runs, 'CI run')}:", summary.fixed),
-        some_names(
-            "Not flaky, but broken by a pull request:", [one.cost.test for one in summary.caught_changes]
+        naming("These are new this week:", [entry.cost.test for entry in listed if entry.new]),
+        naming("These returned after a quiet week:", [entry.cost.test for entry in listed if entry.returned]),
+        naming(
+            f"These failed last week, but not in this week's {plural(summary.runs, 'CI run')}:", summary.fixed
         ),
-        summary.unlisted and f"Not listed: {plural(summary.unlisted, 'cheaper test')}.",
+        naming(
+            "These are not flaky, but were broken by a pull request:",
+            [one.cost.test for one in summary.caught_changes],
+        ),
+        summary.unlisted and f"This leaves out {plural(summary.unlisted, 'test')} that cost less.",
         summary.set_aside
         and f"numflake set aside {plural(summary.set_aside, 'task')}: run `numflake doctor`.",
         summary.repository.settings_error,
@@ -40,8 +45,8 @@ def render_weekly(summary: Summary, links: Links | None) -> Markdown:
         until=date(summary.until),
         runs=summary.runs,
         columns=COLUMNS,
-        ranked=[_row(entry, links) for entry in summary.ranked],
-        bugs=[_row(entry, links) for entry in summary.bugs],
+        ranked=[_row(entry, answers[entry.cost.test], links) for entry in summary.ranked],
+        bugs=[_row(entry, answers[entry.cost.test], links) for entry in summary.bugs],
         bug_names=[code(entry.cost.test) for entry in summary.bugs],
         quarantine_columns=quarantine.COLUMNS,
         quarantined=[[code(one.entry.test), *quarantine.cells(one)] for one in summary.quarantine],
@@ -56,40 +61,24 @@ def render_weekly(summary: Summary, links: Links | None) -> Markdown:
         ],
         notes=[note for note in notes if note],
         evidence=[
-            render_evidence(
-                rows.evidence(entry.finding, entry.cost.test, links.test(entry.cost.test) if links else None)
-            )
+            render_one(answer, links.test(entry.cost.test) if links else None, folded=True)
             for entry in listed
-            if entry.finding and (entry.real_bug or ((found := entry.finding.investigation) and found.fix))
+            if (answer := answers[entry.cost.test]) and (entry.real_bug or answer.evidence.investigation)
         ],
         overview=links and link("Charts and history", links.repository()),
     )
 
 
-def trend(entry: Entry) -> str:
-    if entry.new or entry.returned:
-        return "new" if entry.new else "returned"
-    now, before = entry.cost.runs, entry.runs_week_before
-    return "level" if now == before else f"{'up' if now > before else 'down'} from {before:,}"
-
-
-def _cause(finding: Finding) -> str:
-    return bold(finding.bug.headline) if finding.bug else rows.cause_alone(finding)
-
-
-def _row(entry: Entry, links: Links | None) -> list[object]:
-    cost, finding = entry.cost, entry.finding
+def _row(entry: Entry, answer: Answer | None, links: Links | None) -> list[object]:
+    cost = entry.cost
     parts = [
         cost.on_branch and f"{cost.on_branch:,} on the default branch",
         cost.retried and f"{cost.retried:,} passed on a retry",
         cost.excused and f"{cost.excused:,} excused",
     ]
     among = join(parts, ", ")
-    measured = (
-        [rows.rate(finding), _cause(finding), rows.fix(finding)]
-        if finding
-        else ["not rerun", "not investigated", ""]
-    )
+    brief = answer and answer.brief
+    measured = [brief.cause, brief.rate, brief.action] if brief else ["not investigated", "not rerun", ""]
     return [
         link(code(cost.test), links.test(cost.test) if links else None),
         f"{cost.pulls:,}",

@@ -13,8 +13,8 @@ from sqlite_utils import Database
 from analyzers.errors import InputError
 from analyzers.words import duration, plural
 from bot.doctor.remarks import Remark, fault, note, ok
-from bot.findings.waiting import waiting_for
 from bot.store import backups, database, faults, gauges, jobs, repositories, runners, tasks
+from bot.views.jobs import waiting_for
 from bot.worker.duties import weekly
 
 LOW_DISK_BYTES = 1 << 30

@@ -74,6 +74,8 @@ class Fault:
             explanation=own.explanation,
             flaky=own.flaky and found.rerun.rate < 1,
             distances=own.distances,
+            advice=own.advice,
+            budget_needed=None,
             faults=(own, *(one for one in found.faults if one is not own)),
         )
 

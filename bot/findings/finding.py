@@ -1,10 +1,11 @@
 """One fault in one test at one commit, with all the evidence on it."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from functools import cached_property
 
 from analyzers import changes
+from analyzers.agreement import also_fails
 from analyzers.changes import Change, Tally
 from analyzers.environments import Onset
 from analyzers.failures.model import Diagnosis
@@ -25,16 +26,16 @@ MANY_JOBS = 50
 class Verdict(Enum):
     """The answer to "is it my change?", in the order that an author should hear it."""
 
-    BROKEN = "broken by this change"
-    WORSE = "made worse by this change"
-    NEW = "new in this change"
-    FLAKY_BEFORE = "flaky before this change"
-    FAILED_BEFORE = "failing before this change"
-    TOO_RARE = "too rare to compare with the base"
-    NOT_REPRODUCED = "not reproduced"
-    NOT_COMPARED = "not compared with the base"
-    PENDING = "being rerun"
-    NOT_RERUN = "not rerun"
+    BROKEN = auto()
+    WORSE = auto()
+    NEW = auto()
+    TOO_RARE = auto()
+    NOT_REPRODUCED = auto()
+    NOT_COMPARED = auto()
+    PENDING = auto()
+    NOT_RERUN = auto()
+    FAILED_BEFORE = auto()
+    FLAKY_BEFORE = auto()
 
 
 VERDICTS = {
@@ -87,6 +88,11 @@ class Finding:
     @property
     def run(self) -> Run:
         return self.fault.run
+
+    @property
+    def directory(self) -> str:
+        """The project's folder in the repository, where its jobs ran."""
+        return self.jobs[-1].work.recipe.directory if self.jobs else "."
 
     @cached_property
     def head(self) -> Measured | None:
@@ -179,7 +185,7 @@ class Finding:
         verdict = self._compared()
         if verdict is Verdict.FAILED_BEFORE and not self.base_accounts_for_it:
             return Verdict.NOT_COMPARED if self.head else self._without_the_head()
-        if verdict is Verdict.FAILED_BEFORE and self.commoner_in_ci:
+        if verdict is Verdict.FAILED_BEFORE and (self.commoner_in_ci or self.bug_may_be_new):
             return Verdict.NOT_COMPARED
         # Failing now and then on the base is not yet "flaky": a rare bug does that too.
         if verdict is Verdict.FAILED_BEFORE and self.investigation and self.investigation.flaky:
@@ -200,6 +206,20 @@ class Finding:
             return False
         in_ci = Tally(further, max(further, MANY_JOBS))
         return changes.compare(in_ci, measured.tally).is_rise
+
+    @cached_property
+    def bug_may_be_new(self) -> bool:
+        """An old flake accounts for the base's failures, and would hide a new, rare bug."""
+        head, base = self.head, self.base
+        # One rerun stands for both only where the change edits nothing that the test reads.
+        if not (head and base) or (base.outcome.reused_from and head.rerun == base.rerun):
+            return False
+        return any(
+            fault.cause is Cause.BUG and not also_fails(fault.seeds, base.rerun)
+            for side, _, found in self._conclusions
+            if side == "head" and any(one.cause is not Cause.BUG for one in found.faults)
+            for fault in found.faults
+        )
 
     def _compared(self) -> Verdict:
         head, base = self.head, self.base
@@ -253,12 +273,6 @@ class Finding:
     def rank(self) -> tuple[bool, int]:
         """What the author broke comes first, then real bugs, then the rest."""
         return not (self.blames_change or self.real_bug), list(Verdict).index(self.verdict)
-
-    @property
-    def caption(self) -> str:
-        if self.investigation and self.investigation.cause is Cause.BUG:
-            return f"real bug ({self.verdict.value})"
-        return self.verdict.value + ", beside a real bug" * self.real_bug
 
 
 def _reruns(outcomes: list[Outcome]) -> list[tuple[Outcome, RerunResult]]:

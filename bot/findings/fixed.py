@@ -1,18 +1,42 @@
 """What became of the bot's fix for a test: whether it merged, and whether it has held."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Literal
 
 from sqlite_utils import Database
 
 from analyzers.changes import tally
 from analyzers.rates import trials_to_show_fix
+from analyzers.reruns import RerunResult
+from bot.findings.finding import Measured
 from bot.findings.relapses import relapse_after
 from bot.store import jobs, proposals, runs, sightings
 from bot.store.jobs import StoredJob
 from bot.store.runs import Run
+from gpu_runner.protocol import Outcome
 
 FixState = Literal["unconfirmed", "held", "failed_again"]
+
+
+class Doubt(Enum):
+    """Why a clean rerun does not show a fix."""
+
+    PINNED = auto()
+    OTHER_HARDWARE = auto()
+    TOO_FEW = auto()
+
+
+def doubt_of_fix(before: Measured, after: Outcome, clean: RerunResult) -> Doubt | None:
+    if before.rerun.pinned or clean.pinned:
+        return Doubt.PINNED
+    if {one.name for one in before.outcome.devices} != {one.name for one in after.devices}:
+        return Doubt.OTHER_HARDWARE
+    return (
+        Doubt.TOO_FEW
+        if clean.trials < trials_to_show_fix(before.tally.failures, before.tally.trials)
+        else None
+    )
 
 
 @dataclass(frozen=True)
@@ -34,11 +58,8 @@ class MergedFix:
             return "failed_again"
         if self.confirming.unfinished or not (rerun and before.counted):
             return "unconfirmed"
-        earlier = tally(before.counted, None)
-        comparable = earlier.failures and not (rerun.pinned or before.counted.pinned)
-        same_gpus = {one.name for one in before.devices} == {one.name for one in after.devices}
-        enough = comparable and rerun.trials >= trials_to_show_fix(earlier.failures, earlier.trials)
-        return "held" if same_gpus and enough else "unconfirmed"
+        earlier = Measured(before, before.counted, tally(before.counted, None))
+        return "held" if earlier.tally.failures and not doubt_of_fix(earlier, after, rerun) else "unconfirmed"
 
     def predates(self, run: Run) -> bool:
         return run.created_at > self.confirming.created_at or run.sha == self.confirming.sha

@@ -7,13 +7,10 @@ from dataclasses import dataclass
 
 from sqlite_utils import Database
 
-from analyzers.auditing.wording import headline
-from bot.comments.evidence import rate_in_words
-from bot.comments.rows import WHY_NOT_RERUN
-from bot.findings.waiting import progress, waiting_for
 from bot.store import runners
 from bot.store.jobs import UNFINISHED, StoredJob
 from bot.store.runners import Runner
+from bot.views.jobs import waiting_for
 
 UNFINISHED_SHOWN = 100
 FINISHED_SHOWN = 20
@@ -81,19 +78,3 @@ def share_done(job: StoredJob) -> float | None:
     """None where the end is not known, as during a build or an investigation."""
     rerun = job.so_far.counted if job.task == "rerun" else None
     return min(1.0, rerun.seeds_tried / max(1, job.work.trials)) if rerun else None
-
-
-def job_in_words(job: StoredJob) -> str:
-    if job.unfinished:
-        return progress(job)
-    outcome, rerun = job.so_far, job.so_far.counted
-    if outcome.audit:
-        return headline(outcome.audit)
-    if rerun is None:
-        if job.answer and job.outcome is None:
-            return "no run was needed"
-        return f"not run: {WHY_NOT_RERUN[outcome.problem]}" if outcome.problem else "no trial ran"
-    if found := outcome.conclusion:
-        return found.headline
-    rate = f"fails {rate_in_words(rerun)}"
-    return f"{rate}, on other code" if outcome.ran_other_code else rate

@@ -2,7 +2,6 @@
 
 from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Any
 
 from analyzers.changes import Tally, tally
 from analyzers.failures.model import Diagnosis
@@ -18,10 +17,8 @@ from bot.pages.overview import Line, Overview
 from bot.pages.results import Result
 from bot.store.jobs import StoredJob
 from bot.store.runners import Runner
-from bot.terminal import investigation
+from bot.views.documents import Json, answer_json, investigation_json
 from gpu_runner.protocol import Outcome
-
-Json = dict[str, Any]
 
 
 def overview_json(overview: Overview) -> Json:
@@ -57,7 +54,7 @@ def details_json(details: Details) -> Json:
     return {
         "test": details.name,
         **_result(gravest),
-        "investigation": found and investigation.as_json(found),
+        "investigation": found and investigation_json(found),
         "faults": [_result(one) for one in details.results],
         "merged_fix": _merged_fix(details.fix),
         "days": [asdict(day) for day in (record.days if record else ()) if day.runs],
@@ -83,6 +80,7 @@ def _result(result: Result) -> Json:
         "head": _measured(finding.head) if finding else evidence.outcome and _all_failures(evidence.outcome),
         "base": _measured(finding.base) if finding else None,
         "replay": evidence.replay,
+        "answer": answer_json(result.answer),
     }
 
 

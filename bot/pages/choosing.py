@@ -6,15 +6,14 @@ from sqlite_utils import Database
 
 from analyzers.same_size import is_same_check
 from bot.calendar import WEEK
-from bot.comments.evidence import Evidence
-from bot.comments.markdown import join, reference
 from bot.findings.finding import Finding
 from bot.findings.fixed import MergedFix
 from bot.findings.pull import finding_from
 from bot.pages.results import Result, explained_by, of_bug_beside, of_finding, of_job
-from bot.pages.standing import Standing
 from bot.store import runs, sightings
 from bot.store.jobs import StoredJob
+from bot.views.history import after_fix, no_answer
+from bot.views.standing import Standing
 
 MOST_FAULTS = 5
 
@@ -51,7 +50,7 @@ def choose_results(
         # A name is kept as typed only where CI had no such failure, so no finding holds these.
         results += [of_job(job) for job in ran if job.so_far.conclusion and not job.work.case.classname][:1]
     if not results:
-        return [Result(Evidence(test, ""), "not rerun", "not investigated", "none", commit=commit)]
+        return [Result(no_answer(test), commit=commit)]
     results = [_after(fix, one) if fix else one for one in results]
     return sorted(results, key=lambda one: _gravity(one, commit))[:MOST_FAULTS]
 
@@ -88,8 +87,7 @@ def _after(fix: MergedFix, result: Result) -> Result:
     if not (earlier and result.standing is Standing.FLAKY):
         return result
     fixed = fix.state == "held" and not fix.failed_since
-    words = join(["merged in", reference(fix.pull), fix.state == "failed_again" and "but did not hold"])
-    return replace(result, fix=words, merged_in=fix.pull, fixed=fixed)
+    return replace(result, answer=after_fix(result.answer, fix, fixed=fixed), merged_in=fix.pull, fixed=fixed)
 
 
 def _gravity(result: Result, commit: str | None) -> int:

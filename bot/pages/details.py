@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from sqlite_utils import Database
 
-from analyzers.investigations import FaultReport, Investigation
 from bot.findings.breakages import broken_by_pulls
 from bot.findings.finding import Finding
 from bot.findings.fixed import MergedFix, merged_fix
@@ -20,6 +19,7 @@ from bot.pages.results import Result
 from bot.store import jobs, runs, sightings
 from bot.store.jobs import StoredJob
 from bot.store.repositories import Repository
+from bot.views.investigation import say_other_fault
 
 JOBS_SHOWN = 10
 
@@ -44,11 +44,11 @@ class Details:
         }
         return list(found.values())[::-1]
 
-    def further_faults(self, found: Investigation) -> list[FaultReport]:
-        """Those that have no result of their own on the page."""
+    def notes_on(self, result: Result) -> list[str]:
+        """Without the notes on faults that have a result of their own on the page."""
         investigations = (one.evidence.investigation for one in self.results)
-        shown = [one.faults[0] for one in investigations if one and one.faults]
-        return [fault for fault in found.faults if fault not in shown]
+        shown = {say_other_fault(one.faults[0]) for one in investigations if one and one.faults}
+        return [note for note in result.answer.notes if note not in shown]
 
 
 def load_details(db: Database, repository: Repository, test: str, commit: str | None = None) -> Details:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from analyzers.auditing import wording
 from analyzers.audits import FINDINGS, Audit
 from analyzers.investigations import Investigation
 from bot.pages.details import Details, load_details
 from bot.pages.folders import on_this_machine
 from bot.pages.rendering import render
 from bot.pages.results import of_investigation
-from bot.pages.standing import BY_CAUSE
 from bot.store.repositories import Repository
+from bot.views import audit as wording
+from bot.views.standing import BY_CAUSE
 
 
 def investigations_page(investigations: Sequence[Investigation]) -> str:

@@ -6,9 +6,9 @@ import re
 from sqlite_utils import Database
 
 from analyzers.reports.node_ids import is_named, report_name
-from bot.pages.links import WHOLE_NAME, short_form
 from bot.store import jobs
 from bot.store.jobs import StoredJob
+from bot.views.links import WHOLE_NAME, short_form
 
 # Enough to reach a test's last investigation past the reruns that followed it.
 JOBS_READ = 30

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from sqlite_utils import Database
 
 from bot.calendar import DAY
-from bot.comments.weekly import trend
 from bot.findings.breakages import broken_by_pulls
 from bot.findings.fixed import MergedFix, merged_fix
 from bot.pages.choosing import choose_results, with_other_faults
 from bot.pages.names import jobs_of
 from bot.pages.record import Day, days_of
 from bot.pages.results import Result
-from bot.pages.standing import Standing
 from bot.store.jobs import UNFINISHED
 from bot.store.repositories import Repository
+from bot.views.standing import Standing
+from bot.views.weekly import trend
 from bot.weekly.summary import Entry, Summary, summarise
 
 TREND_DAYS = 28

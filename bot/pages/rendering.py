@@ -9,25 +9,22 @@ from importlib.resources import files
 from urllib.parse import urlsplit
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 
 from analyzers.failures.labels import describe
 from analyzers.rates import format_percent
 from analyzers.words import INVISIBLE, duration, plural
 from bot.calendar import WEEK, date
-from bot.comments import quarantine
-from bot.comments.evidence import fix_heading
-from bot.comments.markdown import prose
 from bot.pages import activity, charts
-from bot.pages.blame import blame
 from bot.pages.names import name_of
 from bot.store.repositories import Repository
+from bot.views import quarantine
+from bot.views.answer import HEADINGS
+from bot.views.evidence import patch_heading, proof_heading, say_fix
+from bot.views.jobs import brief_result
+from bot.views.text import Urgent
 
-# The comments' words are Markdown. Of that only code and emphasis are read: never a link, an image or HTML.
-_markdown = MarkdownIt("zero").enable(["backticks", "emphasis", "entity", "escape", "fence"])
-_markdown.add_render_rule("text", lambda _, tokens, index, *__: unbroken(tokens[index].content))
-
+_CODE = re.compile(r"`([^`]+)`")
 _DIGITS = r"\d[\d,.:]{0,15}(?:e[+-]?\d{1,3})?"
 # A number, a range, a date or "3 of 1,000", with its unit. It is never too long for a phone's line.
 NUMBER = re.compile(
@@ -68,11 +65,12 @@ def unbroken(text: str) -> Markup:
 
 
 def words(text: object) -> Markup:
-    return Markup(_markdown.renderInline(prose(text)))
-
-
-def paragraph(text: object) -> Markup:
-    return Markup(_markdown.render(prose(text)))
+    """A view's text, in which backticks mark code. Nothing else in it is markup."""
+    parts = enumerate(_CODE.split(str(text)))
+    html = Markup().join(
+        Markup("<code>{}</code>").format(part) if index % 2 else unbroken(part) for index, part in parts
+    )
+    return Markup("<strong>{}</strong>").format(html) if isinstance(text, Urgent) else html
 
 
 def number(count: int) -> str:
@@ -111,9 +109,25 @@ def _templates() -> Environment:
         lstrip_blocks=True,
         undefined=StrictUndefined,
     )
-    ours = (unbroken, words, paragraph, number, percent, moment, download, web_address, pull_address)
-    shared = (name_of, date, describe, duration, fix_heading, format_percent, plural)
+    ours = (unbroken, words, number, percent, moment, download, web_address, pull_address)
+    shared = (
+        name_of,
+        date,
+        describe,
+        duration,
+        patch_heading,
+        proof_heading,
+        say_fix,
+        brief_result,
+        format_percent,
+        plural,
+    )
     templates.filters |= {function.__name__: function for function in (*ours, *shared)}
     templates.globals |= {"asset": _asset, "policy": content_security_policy(), "WEEK": WEEK}
-    templates.globals |= {"blame": blame, "charts": charts, "activity": activity, "quarantine": quarantine}
+    templates.globals |= {
+        "HEADINGS": HEADINGS,
+        "charts": charts,
+        "activity": activity,
+        "quarantine": quarantine,
+    }
     return templates

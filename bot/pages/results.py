@@ -1,23 +1,25 @@
-"""One result on a test's page: a fault's rate, cause, fix and evidence, and where they came from."""
+"""One result on a test's page: the answer on a fault, and where it came from."""
 
 from dataclasses import dataclass, replace
 
 from analyzers.investigations import Cause, Investigation
-from bot.comments import rows
-from bot.comments.evidence import Evidence, fix_in_words, rate_in_words, rates_in_words, stale_code_warning
+from bot.findings.command import Background
 from bot.findings.finding import Finding
-from bot.pages.folders import in_repository
-from bot.pages.standing import Standing, standing_of
 from bot.store.jobs import StoredJob
+from bot.views.answer import Answer
+from bot.views.command import answer_from_job
+from bot.views.evidence import Evidence
+from bot.views.finding import answer_from_finding
+from bot.views.folders import in_repository
+from bot.views.history import explained_on_branch, from_the_branch
+from bot.views.investigation import answer_from_investigation, show_a_failure
+from bot.views.rates import brief_rate, rate_sentences
+from bot.views.standing import Standing, standing_of
 
 
 @dataclass(frozen=True)
 class Result:
-    evidence: Evidence
-    # The cells of the comment's table.
-    rate: str
-    cause: str
-    fix: str
+    answer: Answer
     # Where its commands are run, in words.
     folder: str = ""
     # The CI failure that the evidence explains, where there was one.
@@ -28,6 +30,10 @@ class Result:
     # The merged pull request that holds its patch, and whether a rerun showed the fault to be gone.
     merged_in: int | None = None
     fixed: bool = False
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.answer.evidence
 
     @property
     def standing(self) -> Standing:
@@ -49,14 +55,9 @@ class Result:
 
 
 def of_finding(finding: Finding) -> Result:
-    """The comment's dots for what is to come would be unclear alone."""
-    rate, cause = rows.rate(finding), rows.cause_alone(finding)
     return Result(
-        rows.evidence(finding, finding.failure.case.full, None),
-        "being rerun" if rate == "…" else rate,
-        "not known yet" if cause == "…" else cause,
-        rows.fix(finding),
-        in_repository(finding.jobs[-1].work.recipe.directory if finding.jobs else "."),
+        answer_from_finding(finding),
+        in_repository(finding.directory),
         finding,
         finding.run.sha,
         finding.run.pull,
@@ -64,26 +65,15 @@ def of_finding(finding: Finding) -> Result:
 
 
 def of_investigation(found: Investigation, folder: str) -> Result:
-    rate = rates_in_words(found.rerun, found.unpinned_rerun)
-    evidence = Evidence(found.test, "", investigation=found)
-    return Result(evidence, rate, found.headline, fix_in_words(found), folder)
+    return Result(answer_from_investigation(found), folder)
 
 
 def of_job(job: StoredJob) -> Result:
     """For a job that ran trials. One for a fix or a quarantine ran the default branch's code."""
-    outcome, folder = job.so_far, in_repository(job.work.recipe.directory)
-    if found := outcome.conclusion:
-        result = of_investigation(found, folder)
-        result = replace(result, evidence=replace(result.evidence, outcome=outcome))
-    else:
-        assert outcome.counted
-        stale = stale_code_warning(outcome)
-        evidence = Evidence(job.test, "", [stale] if stale else [], rerun=outcome.counted, outcome=outcome)
-        rate = rate_in_words(outcome.counted) + (", on other code" if stale else "")
-        result = Result(evidence, rate, "not investigated", "none", folder)
+    answer, folder = answer_from_job(job, Background()), in_repository(job.work.recipe.directory)
     if job.side == "base":
-        return replace(result, commit=job.work.source.commit)
-    return replace(result, commit=job.sha, pull=job.pull)
+        return Result(from_the_branch(answer), folder, commit=job.work.source.commit)
+    return Result(answer, folder, commit=job.sha, pull=job.pull)
 
 
 def of_bug_beside(finding: Finding) -> Result | None:
@@ -101,22 +91,20 @@ def of_bug_beside(finding: Finding) -> Result | None:
     failures, trials = fault.count.failures, fault.count.trials
     rerun = replace(whole, failures=failures, trials=trials, failing_seeds=fault.seeds, groups=groups)
     evidence = replace(result.evidence, rerun=rerun, outcome=job.so_far.model_copy(update={"rerun": rerun}))
-    return replace(result, evidence=evidence, rate=rate_in_words(rerun))
+    answer = replace(
+        result.answer,
+        rate=rate_sentences(rerun),
+        brief=replace(result.answer.brief, rate=brief_rate(rerun)),
+        evidence=evidence,
+        command=show_a_failure(evidence)[1],
+    )
+    return replace(result, answer=answer)
 
 
 def explained_by(job: StoredJob, result: Result) -> Result:
     """A CI failure with the cause that a job found on the default branch."""
     theirs, finding = of_job(job), result.finding
     assert finding and theirs.commit
-    ci_failure = result.evidence.paragraphs[0]
-    note = f"The cause and the experiments are from the default branch, at `{theirs.commit[:7]}`."
-    return replace(
-        result,
-        evidence=replace(theirs.evidence, paragraphs=[ci_failure, note]),
-        rate=result.rate
-        if finding.head and finding.head.tally.failures
-        else f"{theirs.rate}, on the default branch",
-        cause=theirs.cause,
-        fix=theirs.fix,
-        folder=theirs.folder,
-    )
+    keep_rate = bool(finding.head and finding.head.tally.failures)
+    answer = explained_on_branch(result.answer, theirs.answer, theirs.commit, keep_rate=keep_rate)
+    return replace(result, answer=answer, folder=theirs.folder)

@@ -7,11 +7,12 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
-from analyzers.auditing import wording
 from analyzers.audits import Audit, AuditedTest, Status
+from bot.terminal.answer import say, show_patch
 from bot.terminal.console import err, out, plain
-from bot.terminal.investigation import say, show_patch
 from bot.terminal.rerun_progress import SECONDS_BETWEEN_LINES
+from bot.views import audit as wording
+from bot.views.evidence import say_fix
 
 SHOWN_OF_A_STATUS = 15
 # In an audit of no more tests than this, those without a finding are listed too.
@@ -86,11 +87,10 @@ def _show_test(test: AuditedTest, shown: set[str]) -> None:
         out.print(plain(f"  Replay: {test.replay}"), soft_wrap=True)
     if (fix := test.fix) is None:
         return
-    heading = f"Fix: {fix.title}, proven." if fix.proven else f"Hint, not proven: {fix.title}."
     if fix.patch in shown:
-        say(f"{heading} The patch is above.", indent=2)
+        say("The patch above serves this test too.", indent=2)
         return
-    say(f"{heading} {fix.advice}", indent=2)
+    say(f"What to do: {say_fix(fix)}", indent=2)
     if fix.patch:
         shown.add(fix.patch)
         show_patch(fix.patch)

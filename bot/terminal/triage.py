@@ -1,4 +1,4 @@
-"""`numflake triage`, as a table and as JSON."""
+"""`numflake triage`, in sentences or as a table, and as JSON."""
 
 import os
 import shlex
@@ -17,16 +17,16 @@ from analyzers.failures.model import Diagnosis, Kind
 from analyzers.reports.node_ids import guess_node_id
 from analyzers.triage import Failure, Triage
 from analyzers.words import plural, shorten
+from bot.terminal.answer import show_answer
 from bot.terminal.console import err, out, plain
+from bot.views.answer import MOST_IN_SENTENCES
+from bot.views.failure import answer_from_repeats, next_command
 
 MAX_ROWS = 25
 # In a CI log or a pipe, 80 columns would only cut test names in two.
 _PIPED_WIDTH = 130
 _NARROW_HINT = 15
 _MAX_CELL_LINE = 120
-
-# Experiments on the inputs can explain these; for the rest, a rate is all that running again can give.
-_WORTH_INVESTIGATING = (Kind.TOLERANCE, Kind.SHAPE_MISMATCH, Kind.NON_FINITE)
 
 
 def as_document(triage: Triage) -> dict[str, Any]:
@@ -78,14 +78,23 @@ def show_triage(triage: Triage) -> None:
         out.width = _PIPED_WIDTH
     out.print(plain(_headline(triage), "bold"), soft_wrap=True)
     groups = _group_repeats(triage)
-    if groups:
+    in_sentences = len(groups) <= MOST_IN_SENTENCES
+    if in_sentences:
+        for group in groups:
+            _show_in_sentences(group, triage)
+    else:
         out.print(_table(groups[:MAX_ROWS]))
         if hidden := sum(map(len, groups[MAX_ROWS:])):
             out.print(f"… and {plural(hidden, 'more failure')}; --json lists them all.\n")
         _show_hints(groups[:MAX_ROWS])
     if triage.retried:
         _show_retried(triage)
-    _show_next_steps([group[0] for group in groups[:MAX_ROWS]], triage)
+    _show_next_steps([] if in_sentences else [group[0] for group in groups[:MAX_ROWS]], triage)
+
+
+def _show_in_sentences(group: list[Failure], triage: Triage) -> None:
+    out.print()
+    show_answer(answer_from_repeats(group, triage))
 
 
 def _headline(triage: Triage) -> str:
@@ -96,7 +105,7 @@ def _headline(triage: Triage) -> str:
     if outside > 0:
         counts.append(f"{plural(outside, 'error')} outside any test")
     if triage.unreadable:
-        counts.append(f"{plural(len(triage.unreadable), 'file')} not read")
+        counts.append(f"{plural(len(triage.unreadable), 'file')} not read whole")
     lines = [f"{plural(triage.tests, 'test')}: {', '.join(counts)}."]
     if not triage.tests:
         lines.append("No test ran, so this is not a pass.")
@@ -105,7 +114,7 @@ def _headline(triage: Triage) -> str:
             "Nearly every test failed alike: that is one broken environment or build, not flaky tests."
         )
     if triage.unlisted:
-        lines.append(f"The last {triage.unlisted:,} failures are past the limit, and were only counted.")
+        lines.append(f"Another {triage.unlisted:,} failures are past the limit, and were only counted.")
     return "\n".join(lines)
 
 
@@ -123,10 +132,10 @@ def _group_repeats(triage: Triage) -> list[list[Failure]]:
 
 def _table(groups: list[list[Failure]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, leading=1)
-    for heading in ("#", "Test", "Failure"):
+    for heading in ("#", "Test", "What is wrong"):
         table.add_column(heading, overflow="fold")
     # A hint wraps between words; a test's name cannot.
-    table.add_column("Hint", max_width=_NARROW_HINT if out.width < 100 else None)
+    table.add_column("What to do", max_width=_NARROW_HINT if out.width < 100 else None)
     for number, group in enumerate(groups, 1):
         diagnosis = group[0].diagnosis
         error = diagnosis.error.removeprefix("AssertionError: ")
@@ -151,7 +160,7 @@ def _notes(group: list[Failure]) -> list[str]:
     if len(group) > 1:
         notes.append(f"and {len(group) - 1:,} more like it")
     if echoes := sum(member.echoes for member in group):
-        notes.append(f"and {plural(echoes, 'later echo')}")
+        notes.append(f"brought down {plural(echoes, 'later test')}")
     return notes
 
 
@@ -159,7 +168,7 @@ def _show_hints(groups: list[list[Failure]]) -> None:
     rows = defaultdict(list)
     for number, group in enumerate(groups, 1):
         rows[hint_for(group[0].diagnosis).advice].append(number)
-    out.print(plain("Hints, from the text alone (nothing was run)", "bold"))
+    out.print(plain("What to do, judging by the text alone (nothing was run)", "bold"))
     hints = Table.grid(padding=(0, 2))
     hints.add_column(max_width=10)
     for advice, numbers in rows.items():
@@ -184,7 +193,7 @@ def _show_retried(triage: Triage) -> None:
 
 
 def _show_next_steps(failures: list[Failure], triage: Triage) -> None:
-    commands = [_next_command(failure, triage) for failure in failures]
+    commands = [next_command(failure, triage) for failure in failures]
     retried = (guess_node_id(retried.case) for retried in triage.retried[:MAX_ROWS])
     commands += [f"numflake investigate {shlex.quote(node_id)}" for node_id in retried if node_id]
     if any(commands):
@@ -192,22 +201,3 @@ def _show_next_steps(failures: list[Failure], triage: Triage) -> None:
     for command in dict.fromkeys(filter(None, commands)):
         # Never wrapped, so that it can be copied.
         out.print(plain(f" {command}"), soft_wrap=True)
-
-
-def _next_command(failure: Failure, triage: Triage) -> str | None:
-    diagnosis, case = failure.diagnosis, failure.case
-    if diagnosis.kind is Kind.GPU_ENVIRONMENT:
-        return "nvidia-smi"
-    if not failure.rerunnable:
-        return None
-    blocking = "CUDA_LAUNCH_BLOCKING=1 " if diagnosis.kind is Kind.CUDA_LAUNCH else ""
-    node_id = guess_node_id(case, diagnosis.facts.file)
-    if not node_id:
-        name = shlex.quote(f"{case.classname}.{case.name}".lstrip(".-"))
-        return f"{blocking}numflake rerun {name} -n 100 --command 'YOUR_TEST_COMMAND {{test}}'"
-    test = shlex.quote(node_id)
-    if diagnosis.signature == triage.broken_environment:
-        return f"pytest {test}"
-    if diagnosis.kind in _WORTH_INVESTIGATING:
-        return f"numflake investigate {test}"
-    return f"{blocking}numflake rerun {test} -n 100"

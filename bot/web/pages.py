@@ -7,10 +7,10 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from bot.pages.details import load_details
-from bot.pages.links import Links, opens, short_form
 from bot.pages.rendering import render
 from bot.store import repositories
 from bot.store.repositories import Repository
+from bot.views.links import Links, opens, short_form
 from bot.web.service import service
 from bot.web.viewing import (
     asked_activity,

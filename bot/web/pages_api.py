@@ -2,10 +2,11 @@
 
 from flask import Blueprint, abort, request
 
-from bot.pages.api import Json, activity_json, details_json, overview_json
+from bot.pages.api import activity_json, details_json, overview_json
 from bot.pages.details import load_details
 from bot.store import tokens
 from bot.store.repositories import Repository
+from bot.views.documents import Json
 from bot.web.service import service
 from bot.web.viewing import asked_activity, asked_tests, overview_of, protect, visible_repository
 

@@ -16,11 +16,11 @@ from bot.github import lookups
 from bot.github.app import App
 from bot.github.pacing import WritesPaused
 from bot.github.refusals import is_refusal, rate_limit_wait
-from bot.pages.links import Links, links_to
 from bot.repository_settings import PATH, RepositorySettings, parse_repository_settings
 from bot.settings import Settings
 from bot.store import repositories
 from bot.store.repositories import Repository
+from bot.views.links import Links, links_to
 from bot.worker.following import confirm
 
 log = logging.getLogger(__name__)

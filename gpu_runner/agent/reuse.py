@@ -192,5 +192,5 @@ def _rerun_of(outcome: Outcome) -> RerunResult:
 
 
 def _words_of(found: Investigation) -> str:
-    told = (found.test, found.explanation, found.experiments, found.fix, found.faults)
+    told = (found.test, found.explanation, found.advice, found.experiments, found.fix, found.faults)
     return repr(told).replace("\\n", " ")

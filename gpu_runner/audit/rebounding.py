@@ -84,7 +84,7 @@ class Rebounder:
             makers = noise_candidates if fault.is_noise else rounding_candidates
             candidates = makers(self._sources(), fault)
             attempts.append((fault, ((candidate, None) for candidate in candidates)))
-        return self._fix(attempts, "wider_bound", "wider bound")
+        return self._fix(attempts, "wider_bound", "widen the bound")
 
     def tighten(self, sharing: Mapping[Key, Sequence[Series]]) -> Fix | None:
         def attempts(fault: RoundingFault) -> Iterator[Attempt]:
@@ -101,7 +101,7 @@ class Rebounder:
                     yield replace(candidate, advice=advice), TIGHT_SIGHT * tighter.detects
 
         faults = self._faults(self.survey.loose)
-        return self._fix([(fault, attempts(fault)) for fault in faults], "tighter_bound", "tighter bound")
+        return self._fix([(fault, attempts(fault)) for fault in faults], "tighter_bound", "tighten the bound")
 
     def _faults(self, keys: Sequence[Key]) -> list[RoundingFault]:
         """Those checks that can be measured again in the time, each with the variables around it."""
@@ -162,7 +162,7 @@ class Rebounder:
             if (part := next(filter(None, tries), None)) and merger.add(part[0].texts):
                 parts.append(part)
         if not parts:
-            hint = Fix(kind, title, f"No patch stands. {self.objection}", None, False)
+            hint = Fix(kind, title, f"No patch held up. {self.objection}", None, False)
             return hint if attempts and self.lab.left else None
         (first, sight, _), texts = parts[0], merger.texts
         proof, _ = self.prover.prove(self.original, texts, sight, ())

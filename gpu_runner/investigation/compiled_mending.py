@@ -52,7 +52,7 @@ class CompiledMender:
         if obstacle := self.instruments.reach.obstacle:
             self.objection = f"A patch has to be built to be tried, and {obstacle}."
         hint = hints.MORE_SAMPLES if faults[0].is_noise else _advice(faults[0])
-        return replace(hint, advice=f"No patch stands. {self.objection} {hint.advice}")
+        return replace(hint, advice=f"No patch held up. {self.objection} {hint.advice}")
 
     def _compose(self, faults: Sequence[RoundingFault]) -> list[Candidate] | None:
         """One part for each check. Each one's texts include the earlier parts'."""
@@ -156,6 +156,8 @@ class CompiledMender:
 
 def _advice(fault: RoundingFault) -> Fix:
     if fault.reference_errs:
-        return Fix("dtype_upgrade", "dtype upgrade", "Compute the reference in double.", None, False)
+        return Fix(
+            "dtype_upgrade", "compute in a wider dtype", "Compute the reference in double.", None, False
+        )
     advice = "Make the bound a few times the largest error, in proportion to the expected value."
-    return Fix("relative_tolerance", "relative tolerance", advice, None, False)
+    return Fix("relative_tolerance", "use a relative tolerance", advice, None, False)

@@ -228,7 +228,7 @@ class Mender:
             f" bias. It may take up to {factor} times as long."
         )
         texts = filter(None, (raised.under_the_old_bound, raised.texts))
-        return [Candidate("more_samples", "more samples", advice, one) for one in texts]
+        return [Candidate("more_samples", "draw more samples", advice, one) for one in texts]
 
     def _fix(self, parts: Sequence[Part], patch: str, proven: bool, proof: tuple[str, ...]) -> Fix:
         first, others = parts[0].candidate, len(parts) - 1
@@ -281,7 +281,7 @@ def rounding_fault(margins: Margins, verdict: Verdict) -> RoundingFault:
 
 def _hint(fault: RoundingFault, why: str) -> Fix:
     hint = hints.MORE_SAMPLES if fault.cause is Cause.SAMPLING else hints.for_rounding(fault)
-    return replace(hint, advice=f"No patch stands. {why} {hint.advice}")
+    return replace(hint, advice=f"No patch held up. {why} {hint.advice}")
 
 
 def _key(texts: Texts) -> frozenset[tuple[str, str]]:

@@ -5,8 +5,8 @@ import pytest
 from analyzers.fixes.patches import unified_diff
 from analyzers.investigations import Cause
 from analyzers.quarantine.file import PATH
-from bot.comments.fix_text import fix_text
 from bot.patch_file import PatchFile
+from bot.views.fix_text import fix_text
 from gpu_runner.investigation.workdir import apply_fix
 from tests.support.reports import investigated
 from tests.support.workspaces import Origin

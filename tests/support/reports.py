@@ -1,5 +1,6 @@
 """Small JUnit reports, and outcomes such as a runner sends, for scenarios in which nothing needs to run."""
 
+import re
 from xml.sax.saxutils import escape, quoteattr
 
 import requests
@@ -50,8 +51,12 @@ def green(pr, **details):
 
 
 def row(body, test):
-    [line] = [line for line in body.splitlines() if line.startswith(f"| `{test}`")]
-    return line
+    """What is said of a test outside the folded evidence: its table row, or else its paragraphs."""
+    name = re.escape(f"`{test}`")
+    [said] = re.findall(rf"(?m)^\| {name}.*", body) or re.findall(
+        rf"(?ms)^{name}[^*\n]*\*\*.*?(?=^<details>|^`[^`\n]+`[^*\n]*\*\*|\Z)", body
+    )
+    return said
 
 
 def rerun_result(failures, trials, text=TOLERANCE, **details):
@@ -68,7 +73,7 @@ def reran(failures, trials, text=TOLERANCE, **details):
 
 def investigated(cause, *, patch=None, text=TOLERANCE, headline=None):
     fix = patch and Fix(
-        "relative_tolerance", "relative tolerance", "Scale the bound.", patch, True, ("It held.",)
+        "relative_tolerance", "use a relative tolerance", "Scale the bound.", patch, True, ("It held.",)
     )
     flaky = cause not in (Cause.BUG, Cause.BROKEN, Cause.STABLE, Cause.INCONCLUSIVE)
     rerun = rerun_result(0 if cause is Cause.STABLE else 10, 1000, text)

@@ -28,7 +28,7 @@ def candidates(sides: Sides, fault: RoundingFault) -> Iterator[Candidate]:
             " reference's. No coverage is lost: the code under test still runs in float, under the same"
             " bound."
         )
-        yield Candidate("dtype_upgrade", "dtype upgrade of the reference", advice, {path: text})
+        yield Candidate("dtype_upgrade", "compute the reference in a wider dtype", advice, {path: text})
     rewriting = Rewriting(sides.source, check, 1 if sides.reference is None else sides.reference, fault.dtype)
     is_a_formula = check.bound is not None and not check.fraction and constant_value(check.bound) is None
     varies = is_a_formula and any(one.rtol for one in fault.measured)
@@ -47,8 +47,10 @@ def candidates(sides: Sides, fault: RoundingFault) -> Iterator[Candidate]:
                 f"Allow for sampling noise. The largest error was {size}. A bias that is smaller than the new"
                 " bound will go unseen, so draw more samples instead if the test can afford that."
             )
-            yield Candidate("wider_bound", "wider bound", advice, {path: text})
+            yield Candidate("wider_bound", "widen the bound", advice, {path: text})
         else:
-            title = "relative tolerance" if bound.rtol and not fault.check.rtol else "wider tolerance"
+            title = (
+                "use a relative tolerance" if bound.rtol and not fault.check.rtol else "widen the tolerance"
+            )
             advice = f"Allow for rounding. The largest error was {size}."
             yield Candidate("relative_tolerance", title, advice, {path: text})

@@ -119,8 +119,8 @@ def audit(
 
         write_page(html, audit_page(result))
     if patch_file:
-        from bot.comments.fix_text import audit_fix_text
         from bot.patch_file import PatchFile
+        from bot.views.fix_text import audit_fix_text
 
         commits = PatchFile(patch_file, cwd)
         for one in result.findings:

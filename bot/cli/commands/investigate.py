@@ -73,11 +73,12 @@ def investigate(
       numflake investigate junit.xml --budget 60 --apply
       numflake investigate Pool.Sum --command './ops_test --gtest_filter={test}' --build make --seed-env SEED
     """
-    from bot.comments.fix_text import fix_text
     from bot.patch_file import PatchFile
     from bot.terminal import investigation as terminal
     from bot.terminal.console import err, out, plain
-    from bot.terminal.rerun import why_no_trial
+    from bot.views.documents import answered_investigation_json
+    from bot.views.fix_text import fix_text
+    from bot.views.rerun import why_no_trial
     from gpu_runner.investigation import workdir
     from gpu_runner.investigation.investigate import investigate as run
     from gpu_runner.investigation.targets import Target, resolve_targets
@@ -139,7 +140,7 @@ def investigate(
     if commits:
         err.print(plain("\n".join(commits.write())), soft_wrap=True)
     if as_json:
-        click.echo(json.dumps({"investigations": list(map(terminal.as_json, results))}, indent=2))
+        click.echo(json.dumps({"investigations": list(map(answered_investigation_json, results))}, indent=2))
     if markdown:
         from bot.comments.local import render_local
 

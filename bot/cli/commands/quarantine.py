@@ -69,7 +69,7 @@ def quarantine(
 
     from bot.terminal.console import err, plain
     from bot.terminal.investigation import progress
-    from bot.terminal.rerun import why_no_trial
+    from bot.views.rerun import why_no_trial
     from gpu_runner.investigation.investigate import investigate
     from gpu_runner.investigation.targets import Target, resolve_targets
     from gpu_runner.investigation.workdir import project_root

@@ -86,6 +86,7 @@ def rerun(
     """
     from bot.terminal import rerun as terminal
     from bot.terminal.rerun_progress import progress
+    from bot.views.rerun import rerun_json, why_no_trial
     from gpu_runner.devices.run import warm_up
     from gpu_runner.trials.interpreter import find_python
     from gpu_runner.trials.locate import tests_in
@@ -137,10 +138,10 @@ def rerun(
                 warm_up(session, stop)
             run_each(names, session if shares_a_start else None)
     if as_json:
-        objects = list(map(terminal.as_json, results))
+        objects = list(map(rerun_json, results))
         click.echo(json.dumps(objects[0] if len(names) == 1 else {"reruns": objects}, indent=2))
     if not any(result.trials for result in results):
-        raise InputError(terminal.why_no_trial(results[0]))
+        raise InputError(why_no_trial(results[0]))
     raise SystemExit(
         1 if any(one.failures for one in results) else 2 if any(one.error for one in results) else 0
     )

@@ -6,15 +6,15 @@ from typing import Any
 from github import GithubException
 
 from analyzers.failures.labels import describe
-from bot.comments import rows
-from bot.comments.markdown import render
-from bot.comments.pull import headline
+from bot.comments.answers import render_summary
 from bot.findings.finding import Finding
 from bot.github import rest
 from bot.github.refusals import is_refusal
 from bot.store import posts
 from bot.store.database import transaction
 from bot.store.tasks import Task
+from bot.views import pull as view
+from bot.views.finding import answer_from_finding
 from bot.worker.context import Context, optional
 from bot.worker.duties.publishing import standing_findings
 from bot.worker.posting import digest
@@ -33,8 +33,7 @@ def publish_check(context: Context, task: Task) -> None:
         return
     findings = [finding for finding in state.findings if finding.run.sha == state.sha]
     key = f"check/{state.pull.number}/{state.sha}"
-    table = [rows.table_row(finding, finding.failure.case.name) for finding in findings]
-    summary = render("table.md", columns=rows.COLUMNS, rows=table)
+    summary = render_summary([answer_from_finding(one, one.failure.case.name) for one in findings])
     known = posts.get(db, repository_id, key)
     if known and known.digest == digest(summary):
         return
@@ -51,7 +50,11 @@ def publish_check(context: Context, task: Task) -> None:
     ):
         unsent = []
     annotations = [note for finding in unsent if (note := _annotation(context, finding))][:MAX_ANNOTATIONS]
-    output = {"title": headline(state)[:MAX_TITLE], "summary": _fitted(summary), "annotations": annotations}
+    output = {
+        "title": view.summary(state)[:MAX_TITLE],
+        "summary": _fitted(summary),
+        "annotations": annotations,
+    }
     body = {"name": NAME, "status": "completed", "conclusion": "neutral", "output": output}
     try:
         if check_id:

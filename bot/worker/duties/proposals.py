@@ -14,9 +14,7 @@ from analyzers.quarantine.file import PATH, parse_quarantine
 from analyzers.reports.node_ids import report_name
 from analyzers.triage import CaseName, Failure
 from bot.comments import proposals as words
-from bot.comments.fix_text import title
 from bot.comments.markdown import Markdown, prose
-from bot.comments.reply import why_no_result
 from bot.findings.finding import Finding
 from bot.findings.latest import best_finding
 from bot.findings.pull import load_findings
@@ -28,6 +26,8 @@ from bot.store.database import transaction
 from bot.store.jobs import StoredJob
 from bot.store.pulls import Pull
 from bot.store.tasks import Duty, Task
+from bot.views.fix_text import title
+from bot.views.jobs import why_no_result
 from bot.worker.context import Context
 from bot.worker.duties.suggestions import suggest
 from bot.worker.opening import Draft, NotOpened, open_pull

@@ -64,6 +64,6 @@ def test_a_missing_synchronisation_is_worded_with_its_hazard():
         **VARIES,
     )
     result = report(found, RerunResult("test_it", 0, 1000, 1000, 30, 0, 1.0))
-    assert (result.headline, result.fix) == ("real bug: a missing synchronisation", None)
+    assert (result.headline, result.fix) == ("real bug: a synchronisation is missing", None)
     assert "`total` at `ops.cu:7`" in result.explanation
     assert [one.name for one in result.experiments][-3:] == ["race", "launch_blocking", "compute_sanitizer"]

@@ -25,7 +25,7 @@ def test_the_three_distances_are_in_the_result_and_in_its_words():
     result = told(rounding())
     assert result.distances == Distances("float32", 1.0, 3.0, 1.0)
     assert (
-        "the code under test is 1 ULP from the float64 result, and the test's reference is 3."
+        "the code's result is 1 ULP from the float64 result, and the test's reference is 3 ULP from it."
         in result.explanation
     )
 
@@ -59,14 +59,14 @@ def test_an_operation_that_stayed_narrow_is_named():
     leaky = Widened(reading(failing, 1), leak=("lapack.sgesv", "ops.py", 3))
     result = told(fault(study(failing, widened=leaky), sample=tail(40 * EPS)))
     assert result.cause == "inconclusive"
-    assert "`lapack.sgesv` at `ops.py:3` stayed narrow" in result.explanation
+    assert "`lapack.sgesv` at `ops.py:3` could not be run in float64" in result.explanation
 
 
 def test_a_run_that_was_cut_short_gives_the_budget_that_would_finish():
     unstudied = study(check(0.5), widened=None)
     result = told(fault(unstudied, tried=[]), budget_needed=600)
-    assert (result.headline, result.flaky) == ("out of time", False)
-    assert "`--budget 600`" in result.explanation
+    assert (result.headline, result.flaky) == ("the investigation ran out of time", False)
+    assert result.budget_needed == 600
 
 
 @pytest.mark.parametrize(

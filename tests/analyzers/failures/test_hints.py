@@ -43,12 +43,12 @@ def test_a_value_near_zero_gets_an_atol_not_a_huge_rtol():
 
 def test_an_error_just_past_a_loose_bound_is_not_called_a_bug():
     found = hint_on(np.testing.assert_allclose, [1.06], [1.0], rtol=0.05)
-    assert (found.kind, found.title) == (None, "just past a loose bound")
+    assert (found.kind, found.title) == (None, "measure before you widen the tolerance")
 
 
 def test_integers_get_no_tolerance():
     found = hint_on(np.testing.assert_array_equal, [10**9 + 1], [10**9])
-    assert (found.kind, found.title) == (None, "integers differ")
+    assert (found.kind, found.title) == (None, "find why the integers differ")
 
 
 def test_a_near_miss_gets_the_fmad_note_and_its_caveat():
@@ -61,7 +61,7 @@ def test_a_near_miss_gets_the_fmad_note_and_its_caveat():
 @pytest.mark.parametrize("shapes", ["(3, 4), (4, 3)", "(4,), (3,)", "(461,), (230,)", "(461, 1), (460,)"])
 def test_other_shapes_are_a_plain_bug(shapes):
     found = hint(f"AssertionError: (shapes {shapes} mismatch)")
-    assert (found.kind, found.title) == (None, "plain bug: fix the shapes")
+    assert (found.kind, found.title) == (None, "fix the shapes")
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,10 @@ PROOF = Proof(Count(10, 1000), Count(0, 10), Sight(1e-5, True, SHARP, SHARP), fr
 def test_a_proof_states_all_three_parts():
     assert PROOF.holds
     assert PROOF.sentences() == (
-        "Seeds that failed and now pass: 10 of 10.",
-        "Fresh seeds that fail: 0 of 10,000 (under 0.04%).",
-        "An injected relative error of 1e-5 is caught. The smallest caught is 5e-6; before the patch, 5e-6.",
+        "Of the 10 seeds that failed, 10 now pass.",
+        "On fresh seeds, it fails 0 of 10,000 (under 0.04%).",
+        "An injected relative error of 1e-5 is caught. The smallest error that the test catches is 5e-6."
+        " Before the patch, it was 5e-6.",
     )
 
 
@@ -54,7 +55,7 @@ def test_a_rare_failure_says_how_many_clean_trials_it_would_take():
 
 
 def test_a_lucky_catch_under_a_miss_does_not_count():
-    assert str(Sight(1e-5, True, {1e-5: True, 5e-6: False, 2e-6: True})).endswith("caught is 1e-5.")
+    assert str(Sight(1e-5, True, {1e-5: True, 5e-6: False, 2e-6: True})).endswith("catches is 1e-5.")
 
 
 def test_the_injected_error_is_ten_times_the_largest_measured():

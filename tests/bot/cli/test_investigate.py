@@ -38,7 +38,10 @@ def test_a_report_gives_json_with_a_proven_patch_and_changes_no_file(project):
 
 def test_apply_writes_the_patch_after_the_cause_the_diff_the_proof_and_the_evidence(project):
     done = investigate(project, "test_it.py::test_it", "--apply")
-    places = [done.stdout.index(words) for words in ("Cause: tolerance", "+++ b/", "Proof", "Evidence")]
+    places = [
+        done.stdout.index(words)
+        for words in ("fails on every run.", "What to do:", "+++ b/", "How it was tested", "Evidence")
+    ]
     assert places == sorted(places)
     assert "\x1b" not in done.stdout
     assert "[red]" in done.stdout

@@ -32,9 +32,9 @@ def test_json_has_the_fixed_fields(triage):
     assert len(failure["signature"]) == 12
 
 
-def test_the_table_gives_kind_numbers_hint_and_next_command(triage):
+def test_one_failure_gets_its_kind_numbers_hint_and_next_command_in_sentences(triage):
     shown = triage(suite(case("test_nms[a b]", NEAR_MISS))).stdout
-    for part in ("1 test: 1 failed", "shape mismatch", "461 vs 460", "fmad note", "--fmad=false"):
+    for part in ("1 test: 1 failed", "Two shapes do not match", "461 vs 460", "What to do:", "--fmad=false"):
         assert part in shown
     assert " numflake investigate 'tests/test_ops.py::test_nms[a b]'\n" in shown
 
@@ -48,7 +48,7 @@ def test_ordinary_failures_never_push_a_numeric_one_off_the_table(triage):
 
 def test_a_hint_wraps_before_a_name_does(tmp_path):
     name, breach = "test_spatial_transformer_grid", "AssertionError: Max relative difference: 0.5"
-    (tmp_path / "junit.xml").write_text(suite(case(name, breach)))
+    (tmp_path / "junit.xml").write_text(suite(*(case(name + end, breach) for end in ("", "_a", "_b"))))
     shown = numflake("triage", "junit.xml", cwd=tmp_path, env={"COLUMNS": "80"}).stdout
     assert f" 1   {name} " in shown
 
@@ -56,7 +56,7 @@ def test_a_hint_wraps_before_a_name_does(tmp_path):
 def test_echoes_are_counted_not_listed(triage):
     shown = triage(suite(*(case(f"test_{name}", ILLEGAL) for name in ("first", "second", "third")))).stdout
     assert "test_first" in shown
-    assert "and 2 later echoes" in shown
+    assert "brought down 2 later tests" in shown
     assert "test_second" not in shown
 
 
@@ -97,8 +97,8 @@ def test_an_unreadable_report_gets_one_sentence_and_exit_2(tmp_path):
     )
 
 
-def test_a_terminal_without_unicode_still_gets_the_table(tmp_path):
+def test_a_terminal_without_unicode_still_gets_the_answer(tmp_path):
     (tmp_path / "junit.xml").write_text(suite(case("test_λ", "assert 2.0 == 1.0 ± 0.5")), encoding="utf-8")
     result = numflake("triage", "junit.xml", cwd=tmp_path, env={"PYTHONIOENCODING": "ascii"})
     assert (result.returncode, result.stderr) == (0, "")
-    assert "tolerance breach" in result.stdout
+    assert "tolerance" in result.stdout

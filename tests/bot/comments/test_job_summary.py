@@ -13,7 +13,7 @@ from bot.comments.markdown import MAX_BODY
 from tests.support.reports import LAUNCH, NOT_NUMERIC, SHAPE, TOLERANCE, junit, rerun_result, row
 from tests.support.system import clean_environment
 
-FIX = Fix("relative_tolerance", "relative tolerance", "Scale the bound.", "-atol\n+rtol\n", proven=True)
+FIX = Fix("relative_tolerance", "use a relative tolerance", "Scale the bound.", "-atol\n+rtol\n", proven=True)
 FLAKE = Investigation(
     "tests/test_ops.py::test_sum",
     Cause.TOLERANCE,
@@ -39,51 +39,53 @@ def test_triage_gives_kinds_and_hints_and_calls_nothing_flaky():
 
     body = render_local(triaged(failures, properties={"GITHUB_SHA": "1a" * 20}))
 
-    assert body.startswith("**numflake** · `1a1a1a1` · 3 failed tests: 2 numeric, 1 not numeric\n")
-    assert "461 vs 460" in row(body, "test_nms") and "hint: " in row(body, "test_sum")
-    assert "Not numeric: `tests.test_ops::test_key`" in body
+    assert body.startswith("**numflake** · `1a1a1a1` · 3 tests failed: 2 failed in a numeric way and 1 ")
+    assert "461 vs 460" in row(body, "test_nms") and "is a guess" in row(body, "test_sum")
+    assert "read them in CI's log: `tests.test_ops::test_key`" in body
 
 
 def test_a_green_report_is_one_line():
-    assert render_local(triaged({})).endswith("no failure in 3 tests")
+    assert render_local(triaged({})).endswith("No test failed, of 3.")
 
 
 def test_an_investigation_fills_in_the_rate_the_cause_and_the_patch():
     body = summary(TOLERANCE, FLAKE)
 
-    assert "1 failed test: 1 flaky" in body and "```diff\n-atol\n+rtol\n```" in body
-    assert row(body, "test_sum").endswith(
-        "| 50 of 1,000 (3.7–6.5%) | absolute bound | relative tolerance, proven |"
+    assert "1 test failed. It was flaky." in body and "```diff\n-atol\n+rtol\n```" in body
+    assert all(
+        words in row(body, "test_sum") for words in ("50 of 1,000", FLAKE.explanation, "has tested it")
     )
-    assert "base commit was not run" in body
+    assert "No other commit was run" in body
 
 
 def test_a_flake_under_the_same_name_does_not_explain_another_fault():
     body = summary(LAUNCH, FLAKE)
 
-    assert "1 failed test: 1 not reproduced" in body and "| 0 of 1,000" in row(body, "test_sum")
-    assert "absolute bound" not in body and "proven" not in body
+    assert "1 test failed. It did not fail again." in body and "never failed in this way in 1,000" in row(
+        body, "test_sum"
+    )
+    assert FLAKE.explanation not in body and "patch" not in body
 
 
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"cause": Cause.BUG}, "not flaky"),
-        ({"cause": Cause.INCONCLUSIVE}, "not shown to be flaky"),
-        ({"cause": Cause.STABLE, "rerun": rerun_result(0, 1000)}, "not reproduced"),
-        ({"cause": Cause.INCONCLUSIVE, "rerun": rerun_result(0, 0, skip_reason="no GPU")}, "not rerun"),
+        ({"cause": Cause.BUG}, "was not flaky"),
+        ({"cause": Cause.INCONCLUSIVE}, "was not shown to be flaky"),
+        ({"cause": Cause.STABLE, "rerun": rerun_result(0, 1000)}, "did not fail again"),
+        ({"cause": Cause.INCONCLUSIVE, "rerun": rerun_result(0, 0, skip_reason="no GPU")}, "was not rerun"),
     ],
 )
 def test_only_a_shown_flake_is_called_flaky(changes, words):
     body = summary(TOLERANCE, replace(FLAKE, flaky=False, fix=None, **changes))
 
-    assert body.splitlines()[0].endswith(f"1 failed test: 1 {words}")
+    assert body.splitlines()[0].endswith(f"1 test failed. It {words}.")
 
 
 def test_a_named_test_needs_no_report():
     body = render_local(None, [(None, FLAKE)])
 
-    assert "1 test: 1 flaky" in body and "| tolerance" in row(body, FLAKE.test)
+    assert "1 test ran. It was flaky." in body and "**is flaky.**" in row(body, FLAKE.test)
 
 
 def test_many_hostile_failures_fit_and_crowd_out_no_other_test():
@@ -91,7 +93,7 @@ def test_many_hostile_failures_fit_and_crowd_out_no_other_test():
 
     body = render_local(triaged(failures, passing=3000))
 
-    assert len(body) < MAX_BODY and "301 failed tests" in body and row(body, "test_z")
+    assert len(body) < MAX_BODY and "301 tests failed" in body and row(body, "test_z")
     assert "| `test_a[0\\|@all <img>]` |" in body
 
 
@@ -105,7 +107,7 @@ def test_the_command_writes_utf_8_and_loads_nothing_heavy(tmp_path):
         encoding="utf-8",
     )
 
-    assert done.stdout.startswith("**numflake** · 1 failed test")
+    assert done.stdout.startswith("**numflake** · 1 test failed")
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "jinja2" in loaded and not loaded & {"pydantic", "scipy", "numpy", "sqlite_utils", "flask"}
 

@@ -101,4 +101,4 @@ def test_names_and_failure_text_stay_text_in_a_whole_comment(bot, pr, runner):
 
     page = re.sub(r"<code.*?</code>", "", parser.render(pr.findings), flags=re.DOTALL)
     assert not re.search(r"@octocat|<img|x\.io|#12", page)
-    assert (page.count("<td>"), page.count("</details>")) == (6, 1)
+    assert (page.count("<td>"), page.count("</details>")) == (0, 1)

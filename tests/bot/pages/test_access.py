@@ -9,8 +9,8 @@ import requests
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from bot.calendar import WEEK
-from bot.pages.links import links_to
 from bot.store import repositories, tokens
+from bot.views.links import links_to
 from tests.standin import GitHub
 from tests.support.reports import TOLERANCE, RunnerCalls, red
 from tests.support.service import SteppedBot
@@ -77,7 +77,7 @@ def test_the_link_in_a_private_comment_opens_that_commits_evidence(github, tmp_p
     with SteppedBot(github, tmp_path, NUMFLAKE_PUBLIC_URL="https://example.org/bot") as proxied:
         pull = github.create_repository(private=True).open_pull()
         proxied.deliver(red(pull))
-        [address] = re.findall(r"\(https://example.org/bot(\S+)\)", pull.findings)
+        [address] = re.findall(r"history\]\(https://example.org/bot(\S+)\)", pull.findings)
         assert f"commit={pull.head}" in address and "test_sum" in get(proxied.url + address).text
         assert get(proxied.url + address.partition("&key=")[0]).status_code == 404
 

@@ -14,8 +14,8 @@ from analyzers.fixes.patches import unified_diff
 from analyzers.investigations import Cause, Experiment, Histogram
 from bot.pages import activity
 from bot.pages.files import investigations_page
-from bot.pages.links import Links, links_to
 from bot.store import jobs, repositories
+from bot.views.links import Links, links_to
 from gpu_runner.investigation.investigate import investigate
 from tests.standin import GitHub
 from tests.support.browser import NEEDS_BROWSER, chromium, emulate
@@ -184,7 +184,7 @@ def test_progress_moves_without_a_reload(bot, repo, pr, runner, browser):
     wait_for(lambda: "2,500 of 10,000 trials, 25 failed so far" in shown(browser), "the progress")
     assert 'aria-valuenow="25"' in browser.page_source
     runner.finish(job, reran(100, 10_000))
-    wait_for(lambda: "fails 100 of 10,000 (0.81–1.2%)" in shown(browser), "the result")
+    wait_for(lambda: "failed 100 of 10,000 runs" in shown(browser), "the result")
     assert browser.execute_script("return window.loadedOnce")
 
     bot.deliver(repo.uninstall())
@@ -381,15 +381,15 @@ def test_no_number_breaks_across_lines_on_a_phone(bot, pr, runner, pages, browse
 def test_the_top_says_whether_the_change_is_to_blame(bot, repo, runner, pages, browser):
     def answer(pr):
         browser.get(pages.test(TEST, pr.head))
-        return find(browser, ".blame strong")[0].text.replace(f"#{pr.number}", "N")
+        return find(browser, ".blame strong")[0].text
 
     bot.deliver(red(innocent := repo.open_pull()))
-    assert answer(innocent) == "It is not known whether pull request N is to blame."
+    assert answer(innocent).endswith("it is not known yet whether this pull request is the cause.")
     runner.answer(reran(100, 10_000), reran(90, 10_000), full_outcome())
-    assert answer(innocent) == "Pull request N is not to blame."
+    assert answer(innocent) == "This test is flaky, and not because of this pull request."
     bot.deliver(red(guilty := repo.open_pull()))
     runner.answer(reran(10_000, 10_000), reran(90, 10_000), investigated(Cause.BROKEN))
-    assert answer(guilty) == "Pull request N is to blame." and "It broke this test" in top(browser)
+    assert answer(guilty) == "This test is broken by this pull request."
 
 
 def test_two_faults_are_shown_apart_and_the_bug_comes_first(bot, pr, runner, pages, browser):
@@ -424,7 +424,7 @@ def test_a_confirmed_fix_reads_fixed_until_the_test_fails_again(bot, github, run
     bot.deliver(repo.finish_run({"junit": junit({"test_sum": TOLERANCE})}))
     for address in (pages.repository(), pages.test(TEST, pr.head), pages.test(TEST)):
         browser.get(address)
-        assert "Fixed" not in shown(browser)
+        assert "is fixed" not in shown(browser)
     assert "did not hold" in top(browser)
     assert data(pages.repository())["tests"][0]["merged_fix"]["state"] == "failed_again"
 

@@ -9,11 +9,11 @@ import requests
 from analyzers.investigations import Cause
 from bot.calendar import DAY
 from bot.pages.files import stored_page
-from bot.pages.links import Links
 from bot.store import repositories
+from bot.views.links import Links
 from bot.weekly import summary
 from tests.support.investigations import PATCH, bug_beside_rounding, full_outcome
-from tests.support.reports import LAUNCH, SHAPE, TOLERANCE, green, investigated, junit, red, reran, row
+from tests.support.reports import LAUNCH, SHAPE, TOLERANCE, green, investigated, junit, red, reran
 from tests.support.system import ROOT
 
 TEST = "tests.test_ops::test_sum"
@@ -50,12 +50,10 @@ def prove_flaky(bot, pr, runner):
     runner.answer(reran(100, 10_000), reran(90, 10_000), full_outcome())
 
 
-def test_the_page_says_what_the_comment_says(bot, pr, runner, pages):
+def test_the_pages_give_the_rate_the_cause_and_the_fix(bot, pr, runner, pages):
     prove_flaky(bot, pr, runner)
-    cells = [cell.strip() for cell in row(pr.findings, "test_sum").split("|")[4:7]]
-    assert cells == ["100 of 10,000 (0.81–1.2%)", "absolute bound", "relative tolerance, proven"]
-    for page in (text(pages.test(TEST)), text(pages.repository())):
-        assert all(cell in page for cell in cells)
+    cells = ("100 of 10,000 (0.81–1.2%)", "absolute bound", "use a relative tolerance, with the proven patch")
+    assert all(cell in text(pages.repository()) for cell in cells)
     assert "base 90 of 10,000 (0.72–1.1%)" in text(pages.test(TEST))
 
 
@@ -107,7 +105,7 @@ def test_the_author_who_broke_a_known_flake_is_not_told_that_it_is_flaky(bot, re
     assert data(api.test(TEST))["status"] == "flaky"
     assert data(api.test(TEST, breaking.head))["status"] == "caused_by_change"
     page = text(pages.test(TEST, breaking.head))
-    assert "check the change first" in page and "Flaky" not in page
+    assert "Look for the cause in this pull request" in page and "Flaky" not in page
 
 
 def test_a_commit_with_no_result_borrows_none(bot, pr, runner, api, pages):
@@ -132,7 +130,7 @@ def test_a_pinned_seed_gets_no_interval(bot, pr, runner, api, pages):
     runner.answer(reran(500, 500, pinned=True), reran(500, 500, pinned=True))
     assert data(api.test(TEST))["head"] == {"failures": 500, "trials": 500, "interval": None}
     page = text(pages.test(TEST))
-    assert "always on its pinned seed" in page and "500 of 500 (" not in page
+    assert "fails every time on its pinned seed" in page and "500 of 500 (" not in page
 
 
 def test_trials_on_other_code_are_no_rate_for_this_commit(bot, pr, runner, api, pages):
@@ -147,7 +145,7 @@ def test_a_test_that_only_a_command_ran_has_a_page(bot, pr, runner, api, pages):
     assert "queued" in text(pages.test("test_sum", pr.head))
     runner.answer(investigated(Cause.BUG))
     assert data(api.test("test_sum", pr.head))["status"] == "bug"
-    assert "fix the code" in text(pages.test("test_sum"))
+    assert "Fix the code" in text(pages.test("test_sum"))
 
 
 def test_history_counts_each_run_once_on_its_day(bot, repo, api):

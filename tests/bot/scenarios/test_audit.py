@@ -54,12 +54,12 @@ def test_it_speaks_once_in_the_one_comment_and_takes_it_back(bot, runner, pr):
     bot.deliver(green(pr), green(pr, workflow="Docs"))
     runner.answer(audited(Status.FLAKY))
     assert runner.claim() is None
-    assert "Failed 10 of 1,000" in pr.findings
+    assert "It failed 10 of 1,000" in pr.findings
 
     pr.push()
     bot.deliver(red(pr), green(pr, workflow="Docs"))
     assert runner.claim() is None
-    assert pr.findings.index("1 failed test") < pr.findings.index("Failed 10 of 1,000")
+    assert pr.findings.index("1 test failed") < pr.findings.index("It failed 10 of 1,000")
 
     pr.push()
     bot.deliver(green(pr))

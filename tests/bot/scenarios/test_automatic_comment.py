@@ -23,10 +23,13 @@ def test_a_red_run_gets_its_kinds_and_hints_before_anything_is_rerun(bot, pr):
     bot.deliver(red(pr, failures, jobs=("linux", "windows")))
 
     body = pr.findings
-    assert f"`{pr.head[:7]}` · 4 failed tests: 3 being rerun, 1 not numeric" in body
-    assert "hint: relative tolerance" in row(body, "test_sum")
+    assert (
+        f"`{pr.head[:7]}` · 4 tests failed: 3 were queued for reruns and 1 failed in a way that is not"
+        in body
+    )
+    assert "use a relative tolerance (untested)" in row(body, "test_sum")
     assert "shape mismatch, 461 vs 460" in row(body, "test_nms")
-    assert "hint: fmad note" in row(body, "test_nms")
+    assert "check whether FMA tips a threshold" in row(body, "test_nms")
     assert "CUDA launch failure" in row(body, "test_range")
     assert "`linux`, `windows`" in body
     assert "Waiting for a runner: none is online" in body
@@ -43,7 +46,7 @@ def test_nothing_is_posted_on_a_green_run_or_without_a_numeric_failure(bot, repo
 def test_matrix_jobs_workflows_attempts_and_pushes_share_one_comment(bot, pr):
     first = pr.finish_run({f"junit-py{version}": junit({"test_sum": TOLERANCE}) for version in range(9, 14)})
     bot.deliver(first, red(pr, {"test_nms": SHAPE}, workflow="GPU"))
-    assert "2 failed tests" in pr.findings
+    assert "2 tests failed" in pr.findings
     assert bot.count("jobs") == 2
 
     bot.deliver(red(pr, again=first))
@@ -51,7 +54,7 @@ def test_matrix_jobs_workflows_attempts_and_pushes_share_one_comment(bot, pr):
 
     pr.push()
     bot.deliver(red(pr, {"test_pad": TOLERANCE}), green(pr, workflow="GPU"))
-    assert f"`{pr.head[:7]}` · 1 failed test" in pr.findings
+    assert f"`{pr.head[:7]}` · 1 test failed" in pr.findings
     assert "test_sum" not in pr.findings
 
 
@@ -85,7 +88,7 @@ def test_findings_fold_only_once_every_failed_workflow_has_passed_on_a_newer_com
     assert "test_nms" in pr.findings
 
     bot.deliver(green(pr, workflow="GPU"))
-    assert pr.findings.splitlines()[1].startswith("<details><summary><b>numflake</b> · Passed on")
+    assert pr.findings.splitlines()[1].startswith("<details><summary><b>numflake</b> · CI passed on")
     assert pr.findings.endswith("</details>")
 
 
@@ -94,7 +97,7 @@ def test_a_newer_commit_that_fails_for_another_reason_is_not_called_passed(bot, 
     pr.push()
     bot.deliver(red(pr, {"test_config": NOT_NUMERIC}))
 
-    assert "No numeric failure on" in pr.findings
+    assert "No numeric test failed on" in pr.findings
 
 
 def test_a_newer_commit_whose_tests_never_ran_folds_nothing(bot, pr):
@@ -197,7 +200,7 @@ def test_a_failed_optional_lookup_never_holds_the_comment_back(bot, github, pr, 
     bot.deliver(red(pr))
     runner.answer(reran(100, 10_000), reran(90, 10_000))
 
-    assert "no: failed before" in row(pr.findings, "test_sum")
+    assert "not because of this pull request" in row(pr.findings, "test_sum")
 
 
 def test_the_rate_limit_on_search_holds_back_nothing_else(bot, github, pr, runner):
@@ -269,7 +272,7 @@ def test_no_patch_is_suggested_over_a_failure_that_the_change_caused(bot, repo, 
     runner.answer(reran(100, 10_000), reran(0, 10_000), investigated(Cause.TOLERANCE, patch=PATCH))
 
     assert repo.review_comments == []
-    assert "check the change first" in row(pr.findings, "test_sum")
+    assert "Look for the cause in this pull request" in row(pr.findings, "test_sum")
 
 
 def test_watch_only_mode_records_and_reruns_but_posts_nothing(bot, github, repo, pr, runner):
@@ -304,5 +307,5 @@ def test_a_fault_is_linked_across_pull_requests_after_its_line_has_moved(bot, re
     bot.deliver(red(moved, {"test_sum": breach("check(total)", 20)}))
     bot.deliver(red(another, {"test_sum": breach("check(gradient)", 30)}))
 
-    assert "seen on" in moved.findings
-    assert "seen on" not in another.findings
+    assert "has failed on" in moved.findings
+    assert "has failed on" not in another.findings

@@ -25,7 +25,7 @@ def test_a_rerun_gets_a_reaction_and_one_reply_that_becomes_its_result(bot, quie
     runner.finish(job, reran(1000, 100_000))
     bot.work()
     [reply] = pr.replies
-    assert "1,000 of 100,000 (0.94–1.1%)" in reply
+    assert "1,000 of 100,000 runs (95% interval: 0.94–1.1%)" in reply
     assert "1,000 of 100,000" in row(pr.findings, "test_sum")
 
 
@@ -52,9 +52,9 @@ def test_a_name_picks_among_the_suspects_or_goes_to_the_runner_as_typed(
 @pytest.mark.parametrize(
     ("after", "words"),
     [
-        (reran(0, 100_000), "Fixed: this many clean trials are enough"),
-        (reran(0, 20_000), "Too few trials to show a fix: that takes 50,000 clean ones"),
-        (reran(3, 100_000), "Still fails"),
+        (reran(0, 100_000), "**is fixed.**"),
+        (reran(0, 20_000), "It takes 50,000 clean runs to show a fix"),
+        (reran(3, 100_000), "still fails"),
         (reran(3, 100_000, SHAPE), "not in the way that it did in CI"),
         (reran(0, 100_000).model_copy(update={"devices": (A100,)}), "on other hardware"),
         (reran(0, 100_000, pinned=True), "Every trial saw the same inputs"),
@@ -77,8 +77,8 @@ def test_another_faults_rate_or_a_single_failure_cannot_show_a_fix_early(bot, pr
     bot.deliver(pr.push(), green(pr), pr.comment(f"/flaky rerun {trials}"))
     runner.answer(reran(0, trials))
 
-    assert f"0 of {trials}" in pr.replies[0]
-    assert "Fixed" not in pr.replies[0]
+    assert f"did not fail in {trials} runs" in pr.replies[0]
+    assert "is fixed" not in pr.replies[0]
 
 
 def test_an_investigation_replies_with_its_cause_and_fix(bot, quiet_repo, pr, runner):
@@ -86,7 +86,7 @@ def test_an_investigation_replies_with_its_cause_and_fix(bot, quiet_repo, pr, ru
     [job] = runner.answer(investigated(Cause.TOLERANCE, patch="+ rtol=1e-6"))
 
     assert job.work.task == "investigate"
-    assert "tolerance at work | relative tolerance, proven" in row(pr.replies[0], "test_sum")
+    assert all(words in row(pr.replies[0], "test_sum") for words in ("is flaky", "Because.", "has tested it"))
 
 
 @pytest.mark.parametrize("login", ["stranger", "unknown"])
@@ -152,7 +152,7 @@ def test_cancel_stops_the_runner_and_keeps_what_it_counted(bot, quiet_repo, pr, 
     assert not runner.beat(job)
     rerun_reply, cancel_reply = pr.replies
     assert "5 of 3,000" in rerun_reply
-    assert "Cancelled after 3,000 trials" in rerun_reply
+    assert "cancelled after 3,000 trials" in rerun_reply
     assert "Cancelled 1 job." in cancel_reply
 
 

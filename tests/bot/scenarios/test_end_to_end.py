@@ -84,11 +84,11 @@ def test_real_reruns_tell_an_old_failure_from_one_that_the_change_made_worse(git
 
         assert bot.stop() == 0
     assert psutil.wait_procs(parts, timeout=60)[1] == []
-    assert "no: failed before" in row(innocent.findings, "test_sum")
+    assert "not because of this pull request" in row(innocent.findings, "test_sum")
     assert f"On the merge commit `{innocent.merge[:7]}`" in innocent.findings
-    assert " of 5,000 (" in row(innocent.findings, "test_sum")
-    assert " of 5,000 (" in innocent.replies[0]
-    assert "yes: made worse" in row(guilty.findings, "test_sum")
+    assert " of 5,000 runs" in row(innocent.findings, "test_sum")
+    assert " of 5,000 runs" in innocent.replies[0]
+    assert "fails more often because of this pull request" in row(guilty.findings, "test_sum")
     assert "numflake_runners_online 1.0" in metrics
     assert f'numflake_github_rate_remaining{{installation="{repo.installation}"}} 4000.0' in metrics
     log = bot.log.read_text()
@@ -109,7 +109,7 @@ def test_a_stale_installed_copy_does_not_pass_a_new_bug_off_as_an_old_flake(gith
         bot.deliver(red(pr))
         bot.settle()
 
-    assert "1 not compared with the base" in pr.findings
+    assert "It could not be compared with the base." in pr.findings
     assert "Add a `build` command" in pr.findings
 
 
@@ -177,7 +177,7 @@ def test_a_long_rerun_resumes_from_its_last_batch_after_its_runner_is_killed(git
         bot.settle()
 
     draws = [random.Random(seed).random() for seed in range(400)]
-    assert f"| {sum(draw < 0.1 for draw in draws)} of 400 (" in pr.replies[0]
+    assert f"failed {sum(draw < 0.1 for draw in draws)} of 400 runs" in pr.replies[0]
     assert log.read_text().split().count(str(draws[0])) == 1
 
 

@@ -113,7 +113,7 @@ def test_a_declined_fix_stays_declined_and_a_branch_of_someone_else_is_left_alon
 
 
 @pytest.mark.parametrize(
-    ("after", "words"), [(reran(0, 1000), "Fixed: this many"), (reran(3, 1000), "The fix did not hold")]
+    ("after", "words"), [(reran(0, 1000), "is fixed."), (reran(3, 1000), "The fix did not hold")]
 )
 def test_after_the_merge_a_rerun_says_whether_it_held(bot, repo, runner, ask, after, words):
     ask(PROVEN)
@@ -202,7 +202,7 @@ def test_a_change_that_broke_the_test_gets_no_fix_and_a_stranger_no_job(bot, rep
     bot.deliver(pr.comment("/flaky fix"), pr.comment("/flaky quarantine", "stranger"))
 
     assert runner.claim() is None
-    assert "made worse by this change" in pr.replies[0]
+    assert "fails more often because of this pull request" in pr.replies[0]
     assert "write permission" in pr.replies[1]
 
 

@@ -46,7 +46,7 @@ def test_a_cut_off_report_gives_its_failures_and_is_named(bot, pr):
 def test_a_gzipped_report_is_read(bot, pr, content):
     bot.deliver(pr.finish_run({"junit": content}))
 
-    assert "2 failed tests" in pr.findings
+    assert "2 tests failed" in pr.findings
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_half_a_newer_run_is_never_called_free_of_numeric_failures(bot, pr):
     pr.push()
     bot.deliver(pr.finish_run({"junit-a": junit({"test_config": NOT_NUMERIC}), "junit-b": REPORT[:100]}))
 
-    assert "No numeric failure" not in pr.findings
+    assert "No numeric test failed" not in pr.findings
     assert "junit-b/junit.xml is cut off" in pr.findings
 
 
@@ -86,7 +86,7 @@ def test_a_run_with_no_report_is_read_from_its_failed_jobs_logs(bot, pr, runner)
     logs = {"linux": stamped(fetch + LOG), "lint": stamped("E501"), "allowed": LOG.replace("_sum", "_old")}
     bot.deliver(pr.finish_run(jobs={"allowed": "success", "no log": "failure"}, logs=logs))
 
-    assert "1 failed test" in pr.findings
+    assert "1 test failed" in pr.findings
     work = runner.claim().work
     assert (work.case.full, work.source.merge_commit) == ("tests.test_ops::test_sum", pr.merge)
 
@@ -94,7 +94,7 @@ def test_a_run_with_no_report_is_read_from_its_failed_jobs_logs(bot, pr, runner)
 def test_logs_are_read_only_where_no_report_has_a_failure(bot, github, repo, pr):
     bot.deliver(red(pr, logs={"test": LOG}), pr.finish_run(workflow="Lint", logs={"test": "E501"}))
     assert github.count("GET /repos.*/logs") == 1
-    assert "not known" not in pr.findings
+    assert "not known what failed" not in pr.findings
 
     crashed = repo.open_pull()
     bot.deliver(crashed.finish_run({"junit-cpu": junit()}, logs={"gpu": LOG}))

@@ -24,22 +24,30 @@ NO_SUCH_TEST = Outcome(problem="no_such_test", detail="No test is called test_su
 @pytest.mark.parametrize(
     ("head", "base", "answer"),
     [
-        (reran(100, 10_000), reran(90, 10_000), "1 failing before this change"),
-        (reran(400, 10_000), reran(90, 10_000), "1 made worse by this change"),
-        (reran(100, 10_000), reran(0, 10_000), "1 broken by this change"),
-        (reran(10_000, 10_000), reran(90, 10_000), "1 broken by this change"),
-        (reran(2, 10_000), reran(0, 10_000), "1 too rare to compare with the base"),
-        (reran(6, 10_000), reran(1, 10_000), "1 too rare to compare with the base"),
-        (reran(4, 4), reran(1, 4), "1 too rare to compare with the base"),
-        (reran(50, 50), reran(50, 50), "1 failing before this change"),
-        (reran(10_000, 10_000, SHAPE), reran(90, 10_000), "1 not reproduced"),
-        (reran(50, 50, unpinned=True), reran(50, 50, unpinned=True), "1 not compared with the base"),
-        (reran(100, 10_000), NO_SUCH_TEST, "1 new in this change"),
-        (reran(100, 10_000), reran(10_000, 10_000, "ImportError: no module"), "1 not compared with the base"),
+        (reran(100, 10_000), reran(90, 10_000), "It was already failing."),
+        (reran(400, 10_000), reran(90, 10_000), "It was made worse by this pull request."),
+        (reran(100, 10_000), reran(0, 10_000), "It was broken by this pull request."),
+        (reran(10_000, 10_000), reran(90, 10_000), "It was broken by this pull request."),
+        (reran(2, 10_000), reran(0, 10_000), "It failed too rarely to compare with the base."),
+        (reran(6, 10_000), reran(1, 10_000), "It failed too rarely to compare with the base."),
+        (reran(4, 4), reran(1, 4), "It failed too rarely to compare with the base."),
+        (reran(50, 50), reran(50, 50), "It was already failing."),
+        (reran(10_000, 10_000, SHAPE), reran(90, 10_000), "It did not fail again."),
+        (
+            reran(50, 50, unpinned=True),
+            reran(50, 50, unpinned=True),
+            "It could not be compared with the base.",
+        ),
+        (reran(100, 10_000), NO_SUCH_TEST, "It was added by this pull request."),
+        (
+            reran(100, 10_000),
+            reran(10_000, 10_000, "ImportError: no module"),
+            "It could not be compared with the base.",
+        ),
         (
             reran(100, 10_000),
             Outcome(problem="build", detail="The build failed."),
-            "1 not compared with the base",
+            "It could not be compared with the base.",
         ),
     ],
 )
@@ -57,29 +65,27 @@ def test_the_headline_answers_from_both_commits(bot, pr, runner, head, base, ans
 def test_only_an_investigation_can_call_a_test_flaky(bot, pr, runner, cause, flaky):
     bot.deliver(red(pr))
     runner.answer(reran(100, 10_000), reran(90, 10_000))
-    assert "flaky before" not in pr.findings
+    assert "already flaky" not in pr.findings
 
     runner.answer(investigated(cause))
-    assert ("flaky before" in pr.findings) == flaky
-    assert "hint" not in pr.findings.lower()
+    assert ("already flaky" in pr.findings) == flaky
+    assert "guess" not in pr.findings
 
 
 def test_not_reproduced_is_not_flaky_and_keeps_its_hint(bot, pr, runner):
     bot.deliver(red(pr))
     runner.answer(reran(0, 10_000), investigated(Cause.STABLE))
 
-    assert "1 not reproduced" in pr.findings
-    assert "0 of 10,000 (under 0.04%) | not reproduced | hint: relative tolerance" in row(
-        pr.findings, "test_sum"
-    )
+    assert "It did not fail again." in pr.findings
+    assert all(words in row(pr.findings, "test_sum") for words in ("did not fail in 10,000", "`rtol=4.8e-7`"))
 
 
 def test_another_fault_in_the_same_test_lends_it_neither_rate_nor_fix(bot, pr, runner):
     bot.deliver(red(pr, {"test_sum": SHAPE}))
     runner.answer(reran(100, 10_000), reran(90, 10_000), investigated(Cause.TOLERANCE, patch="+ patch"))
 
-    assert "0 of 10,000" in row(pr.findings, "test_sum")
-    assert "it also fails in other ways" in pr.findings
+    assert "never failed in this way in 10,000" in row(pr.findings, "test_sum")
+    assert "It failed in other ways" in pr.findings
     assert "proven" not in pr.findings.lower()
 
 
@@ -88,8 +94,8 @@ def test_code_from_elsewhere_gives_no_verdict_and_names_the_setting(bot, pr, run
     bot.deliver(red(pr))
     runner.answer(reran(100, 10_000).model_copy(update=stale))
 
-    assert "1 not compared with the base" in pr.findings
-    assert "on other code" in row(pr.findings, "test_sum")
+    assert "It could not be compared with the base." in pr.findings
+    assert "loaded other code" in row(pr.findings, "test_sum")
     assert "Add a `build` command" in pr.findings
     assert runner.claim() is None
 
@@ -98,15 +104,15 @@ def test_trials_that_pass_state_on_get_no_interval(bot, pr, runner):
     bot.deliver(red(pr))
     runner.answer(reran(9000, 10_000, carried_over=True))
 
-    assert "9,000 of 10,000 in one process, but not each seed alone |" in row(pr.findings, "test_sum")
+    assert "9,000 of 10,000 runs. Those runs shared a process" in row(pr.findings, "test_sum")
 
 
 @pytest.mark.parametrize(
     ("outcome", "words"),
     [
-        (reran(100, 10_000, unpinned=True), "| unpinned, 100 of 10,000 ("),
-        (reran(100, 10_000, drawn_once=True), "%), on one draw of its shared data |"),
-        (reran(0, 10_000, pinned=True, drawn_once=True), "| never on one draw of its data |"),
+        (reran(100, 10_000, unpinned=True), "varied a seed that CI keeps fixed"),
+        (reran(100, 10_000, drawn_once=True), "shared data that CI draws anew"),
+        (reran(0, 10_000, pinned=True, drawn_once=True), "passes on one draw of its data"),
     ],
 )
 def test_a_rate_on_inputs_unlike_cis_says_so(bot, pr, runner, outcome, words):
@@ -121,14 +127,14 @@ def test_the_rate_with_shared_data_drawn_anew_replaces_that_of_one_draw(bot, pr,
     runner.answer(reran(900, 10_000, drawn_once=True), reran(900, 10_000, drawn_once=True))
     runner.answer(investigated(Cause.PRECISION))
 
-    assert "| 10 of 1,000 (" in row(pr.findings, "test_sum")
+    assert "failed 10 of 1,000 runs" in row(pr.findings, "test_sum")
 
 
 def test_a_pinned_seed_gets_no_interval(bot, pr, runner):
     bot.deliver(red(pr))
     runner.answer(reran(0, 10_000, pinned=True))
 
-    assert "never on its pinned seed" in row(pr.findings, "test_sum")
+    assert "passes on its pinned seed" in row(pr.findings, "test_sum")
     assert "%" not in row(pr.findings, "test_sum")
 
 
@@ -150,7 +156,7 @@ def test_a_fork_learns_of_a_flake_on_the_base_without_its_code_running(bot, repo
 
     assert {(job.work.source.commit, job.work.source.merge_commit) for job in ran} == {(pr.base, None)}
     assert runner.claim() is None
-    assert "1 flaky before this change" in pr.findings
+    assert "It was already flaky." in pr.findings
     assert "on the base" in row(pr.findings, "test_sum")
     assert "only when a maintainer" in pr.findings
 
@@ -162,7 +168,7 @@ def test_a_runner_that_differs_from_ci_is_pointed_out(bot, pr):
     RunnerCalls(bot, devices=(A100,)).answer(outcome)
 
     assert (
-        "differs from CI: device `NVIDIA A100` against CI's `Tesla T4`; cudnn `8.9` against CI's `7.6.5`."
+        "It has device `NVIDIA A100` where CI has `Tesla T4` and cudnn `8.9` where CI has `7.6.5`."
         in pr.findings
     )
 
@@ -172,7 +178,7 @@ def test_a_gpu_failure_never_passes_on_a_runner_without_one(bot, pr, runner):
 
     assert runner.claim() is None
     bot.work()
-    assert "not rerun: needs a GPU" in row(pr.findings, "test_range")
+    assert "because it needs a GPU" in row(pr.findings, "test_range")
 
 
 def test_a_gpu_failure_waits_for_the_runner_that_has_one(bot, pr, runner):
@@ -190,9 +196,9 @@ def test_a_failed_set_up_is_reported_with_the_end_of_its_log(bot, pr, runner):
         Outcome(problem="setup", detail="The set-up command failed.", log="x\n" * 5000 + "no such package")
     )
 
-    assert "not rerun: set-up failed" in row(pr.findings, "test_sum")
+    assert "because the set-up failed" in row(pr.findings, "test_sum")
     assert "no such package\n```" in pr.findings
-    assert "hint: relative tolerance" in row(pr.findings, "test_sum")
+    assert "`rtol=4.8e-7`" in row(pr.findings, "test_sum")
 
 
 def failing_at(**lines):
@@ -207,9 +213,9 @@ def failing_at(**lines):
 @pytest.mark.parametrize(
     ("base", "answer"),
     [
-        (failing_at(line30=(5, 6)), "broken by this change"),
-        (failing_at(line28=(5, 6)), "broken by this change"),
-        (failing_at(line10=(1, 2), line28=(5, 6)), "failing before this change"),
+        (failing_at(line30=(5, 6)), "broken by this pull request."),
+        (failing_at(line28=(5, 6)), "broken by this pull request."),
+        (failing_at(line10=(1, 2), line28=(5, 6)), "already failing."),
     ],
 )
 def test_another_check_that_failed_on_the_base_does_not_clear_the_change(bot, pr, runner, base, answer):
@@ -230,7 +236,7 @@ def test_trials_that_fail_first_in_another_way_give_no_interval(bot, pr, runner)
     bot.deliver(red(pr))
     runner.answer(reran(10_000, 10_000, SHAPE))
 
-    assert "| 0 of 10,000; 10,000 more in other ways |" in row(pr.findings, "test_sum")
+    assert "10,000 runs. It failed in other ways in 10,000 runs." in row(pr.findings, "test_sum")
 
 
 def test_a_later_investigation_that_misses_a_bug_does_not_make_it_flaky(bot, pr, runner):
@@ -239,8 +245,8 @@ def test_a_later_investigation_that_misses_a_bug_does_not_make_it_flaky(bot, pr,
     bot.deliver(pr.comment("/flaky investigate"))
     runner.answer(investigated(Cause.TOLERANCE))
 
-    assert "flaky before" not in pr.findings
-    assert "`test_sum` showed a real bug in another investigation" in pr.replies[0]
+    assert "already flaky" not in pr.findings
+    assert "Another investigation of this commit found a real bug" in pr.replies[0]
 
 
 def test_a_forks_test_that_the_runner_cannot_find_is_not_called_new(bot, repo, runner):
@@ -248,7 +254,7 @@ def test_a_forks_test_that_the_runner_cannot_find_is_not_called_new(bot, repo, r
     bot.deliver(red(pr))
     runner.answer(NO_SUCH_TEST)
 
-    assert "1 not rerun" in pr.findings
+    assert "It was not rerun." in pr.findings
     assert "No test is called" in pr.findings
 
 
@@ -256,7 +262,7 @@ def test_trials_on_a_gpu_that_turned_out_faulty_are_not_counted(bot, pr, runner)
     bot.deliver(red(pr))
     runner.answer(reran(100, 5000).model_copy(update={"problem": "device"}))
 
-    assert "not rerun: the GPU is faulty" in row(pr.findings, "test_sum")
+    assert "because the GPU is faulty" in row(pr.findings, "test_sum")
 
 
 @pytest.mark.parametrize("first_base", [reran(1, 10_000), None])
@@ -268,8 +274,8 @@ def test_a_longer_rerun_runs_a_base_again_that_was_too_short_or_cancelled(bot, r
     _, base = runner.answer(reran(50, 100_000), reran(9, 100_000))
 
     assert (base.work.source.commit, base.work.trials) == (pr.base, 100_000)
-    assert "1 made worse by this change" in pr.findings
-    assert "`test_sum` is made worse by this change" in pr.replies[1]
+    assert "It was made worse by this pull request." in pr.findings
+    assert "fails more often because of this pull request" in pr.replies[1]
 
 
 @pytest.mark.parametrize("event", ["push", "issue_comment", "workflow_run"])
@@ -286,7 +292,7 @@ def test_a_real_bug_is_counted_as_one_and_comes_before_the_flakes(bot, pr, runne
     rate = reran(100, 10_000)
     runner.answer(rate, rate, rate, investigated(Cause.TOLERANCE), rate, investigated(Cause.BUG))
 
-    assert "2 failed tests: 1 real bug (failing before this change), 1 flaky before" in pr.findings
+    assert "2 tests failed: 1 found a real bug and 1 was already flaky." in pr.findings
     assert pr.findings.index("`test_bug`") < pr.findings.index("`test_flake`")
 
 
@@ -294,8 +300,8 @@ def test_a_pinned_test_lists_no_failing_seeds(bot, pr, runner):
     bot.deliver(red(pr))
     runner.answer(reran(100, 100, pinned=True))
 
-    assert "any trial replays the failure:\n\n```sh" in pr.findings
-    assert "Failing seeds" not in pr.findings
+    assert "so any run shows the failure" in pr.findings
+    assert "failing seeds" not in pr.findings
 
 
 def test_a_fork_is_not_blamed_for_lacking_a_fix_that_its_base_has_gained(bot, repo, runner):
@@ -307,11 +313,11 @@ def test_a_fork_is_not_blamed_for_lacking_a_fix_that_its_base_has_gained(bot, re
     runner.answer(reran(0, 10_000))
     bot.deliver(pr.comment("/flaky rerun"))
     runner.answer(reran(100, 10_000))
-    assert "by this change" not in pr.findings
+    assert "by this pull request" not in pr.findings
 
     [base] = runner.answer(reran(90, 9000))
     assert base.work.source.commit == branched_at
-    assert "1 failing before this change" in pr.findings
+    assert "It was already failing." in pr.findings
 
 
 @pytest.mark.parametrize("mishap", ["closed", "set-up"])
@@ -328,5 +334,5 @@ def test_a_new_ci_run_takes_up_what_was_cancelled_or_could_not_be_set_up(bot, re
     bot.deliver(red(pr, seconds=0), red(pr, workflow="GPU", seconds=0))
     runner.answer(reran(100, 10_000), reran(90, 10_000), investigated(Cause.TOLERANCE))
 
-    assert "1 flaky before this change" in pr.findings
+    assert "It was already flaky." in pr.findings
     assert runner.claim() is None

@@ -24,4 +24,4 @@ def test_half_a_report_does_not_fold_the_findings_away(bot, pr):
     bot.deliver(red(pr), pr.push(), pr.finish_run({"junit": cut_off}))
 
     assert "only part of its test report" in pr.findings
-    assert "No numeric failure" not in pr.findings
+    assert "No numeric test failed" not in pr.findings

@@ -204,7 +204,7 @@ def test_one_repository_never_sees_anothers_data(bot, github, repo, pr, runner):
     runner.finish(job, reran(123, 10_000))
     bot.deliver(red(pr), pr.comment("/flaky cancel"))
 
-    assert not any(word in pr.findings for word in ("secret", "123 of", "seen on"))
+    assert not any(word in pr.findings for word in ("secret", "123 of", "has failed on"))
     assert "Cancelled 1 job." in pr.replies[0]
     assert github.tokens[job.git_token]["repository_ids"] == [theirs.id]
     assert github.tokens[job.git_token]["permissions"] == {"contents": "read"}

@@ -94,7 +94,7 @@ def test_the_fix_removes_the_entry_and_the_weekly_issue_links_it(bot, repo, runn
     [fix] = repo.bot_pulls
     assert repo.git("show", f"{fix.head}:{PATH}") == "# Ours."
     assert "removes the test from the quarantine" in fix.body
-    assert weekly(bot, repo).count(f"open in #{fix.number}") == 2
+    assert weekly(bot, repo).partition("<details>")[0].count(f"open in #{fix.number}") == 2
 
 
 def test_the_comment_says_that_a_larger_failure_is_not_excused(bot, repo, pr):
@@ -105,7 +105,7 @@ def test_the_comment_says_that_a_larger_failure_is_not_excused(bot, repo, pr):
 
     pr.push()
     bot.deliver(red(pr, {"test_sum": LARGER}))
-    assert "**Its entry does not excuse this failure.** It is larger than the flake" in pr.findings
+    assert "Its entry does not excuse this failure. It is larger than the flake" in pr.findings
 
 
 def test_excused_failures_count_and_too_many_raise_the_alarm(bot, repo, runner, pr):

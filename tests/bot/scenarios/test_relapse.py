@@ -20,7 +20,8 @@ def test_a_reply_stops_saying_fixed_when_a_later_commit_fails(bot, repo, pr, run
     assert "not fixed" not in pr.replies[0]
 
     bot.deliver(pr.push(), red(pr))
-    assert f"failed again in CI on `{pr.head[:7]}`, so it is not fixed" in pr.replies[0]
+    assert "is not fixed" in pr.replies[0]
+    assert f"failed again in CI on `{pr.head[:7]}`" in pr.replies[0]
 
 
 def test_a_merged_fix_is_withdrawn_when_the_default_branch_fails_again(bot, github, runner):

@@ -93,3 +93,21 @@ def test_a_rounding_fault_beside_a_bug_keeps_its_own_cause_and_hides_no_bug(bot,
     assert finding.investigation.cause is Cause.TOLERANCE
     assert finding.real_bug
     assert "real bug" in pr.findings.partition("<details>")[0]
+
+
+@pytest.mark.parametrize(("bug_seed", "cleared"), [(7, True), (700, False)])
+def test_an_old_flake_does_not_clear_a_change_of_a_rare_bug_beside_it(
+    bot, repo, pr, runner, bug_seed, cleared
+):
+    check = "tests/test_ops.py:12"
+    faults = (
+        FaultReport(check, Cause.BUG, "real bug: a tie", "Ties.", False, Count(1, 1000), (bug_seed,)),
+        FaultReport(check, Cause.TOLERANCE, "rounding", "Ulps.", True, Count(9, 1000), (0,)),
+    )
+    outcome = investigated(Cause.BUG)
+    outcome = outcome.model_copy(update={"investigation": replace(outcome.investigation, faults=faults)})
+    bot.deliver(red(pr))
+    runner.answer(reran(11, 1000), reran(10, 1000), outcome)
+
+    [finding] = findings_on(bot, repo, pr)
+    assert (finding.real_bug, finding.clears_change) == (True, cleared)

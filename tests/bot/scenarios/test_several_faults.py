@@ -31,14 +31,14 @@ def show_a_flake(runner, text=TOLERANCE):
 
 @pytest.mark.parametrize(
     ("other", "headline"),
-    [(OTHER_LINE, "1 not reproduced"), (NOT_NUMERIC, "1 not numeric")],
+    [(OTHER_LINE, "It did not fail again."), (NOT_NUMERIC, "It failed in a way that is not numeric.")],
 )
 def test_a_flake_in_one_matrix_job_does_not_excuse_another_jobs_failure(bot, pr, runner, other, headline):
     bot.deliver(matrix(pr, TOLERANCE, other))
     show_a_flake(runner)
 
-    assert pr.findings.splitlines()[1].endswith(f"1 failed test: {headline}")
-    assert pr.findings.count("| no: flaky before |") == pr.findings.count("tolerance at work") == 1
+    assert pr.findings.splitlines()[1].endswith(f"1 test failed. {headline}")
+    assert pr.findings.count("is flaky, and not because") == pr.findings.count("Because.") == 1
 
 
 @pytest.mark.parametrize(
@@ -60,10 +60,10 @@ def test_another_lines_failures_count_only_if_the_check_may_have_moved(in_ci, on
 def test_a_rare_flake_does_not_explain_a_failure_in_every_matrix_job(bot, pr, runner):
     bot.deliver(matrix(pr, *[TOLERANCE] * 3))
     show_a_flake(runner)
-    assert "1 flaky before this change" in pr.findings
+    assert "It was already flaky." in pr.findings
 
     bot.deliver(matrix(pr, *[TOLERANCE] * 6))
-    assert "1 not compared with the base" in pr.findings
+    assert "It could not be compared with the base." in pr.findings
     assert "cannot explain a failure in 6 of CI's reports" in pr.findings
 
 
@@ -71,7 +71,7 @@ def test_a_reply_knows_each_fault_that_ci_saw(bot, pr, runner):
     bot.deliver(matrix(pr, TOLERANCE, SHAPE), pr.comment("/flaky rerun"))
     runner.answer(reran(100, 10_000))
 
-    assert "Reproduced." in pr.replies[0]
+    assert "failed again as it did in CI" in pr.replies[0]
 
 
 def test_a_test_is_not_fixed_while_one_of_its_faults_was_never_reproduced(bot, pr, runner):
@@ -92,4 +92,4 @@ def test_a_clean_run_shows_no_fix_on_a_commit_that_has_failed(bot, pr, runner, i
     bot.deliver(pr.comment("/flaky rerun 100"))
     runner.answer(reran(0, 100))
 
-    assert "it has failed on this commit, so it is not fixed" in pr.replies[-1]
+    assert "**is not fixed.**" in pr.replies[-1]

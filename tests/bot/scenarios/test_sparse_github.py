@@ -28,7 +28,7 @@ def test_the_comment_and_commands_work_and_nothing_is_set_aside(bot, pr, runner)
     jobs = runner.answer(reran(1000, 100_000), reran(100, 10_000), reran(1000, 100_000))
 
     assert all(job.work.source.clone_url for job in jobs)
-    assert "no: failed before" in row(pr.findings, "test_sum")
+    assert "not because of this pull request" in row(pr.findings, "test_sum")
     assert "1,000 of 100,000" in pr.replies[0]
     assert tasks.all_set_aside(bot.db) == []
 

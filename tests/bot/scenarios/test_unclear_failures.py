@@ -24,10 +24,10 @@ def test_the_bot_is_silent_until_a_bare_assertion_proves_numeric(bot, pr, runner
     assert not base.work.screen
     runner.finish(base, reran(90, 10_000, BARE))
     bot.work()
-    assert "no: failed before | failed check" in row(pr.findings, "test_sum")
+    assert "not because of this pull request" in row(pr.findings, "test_sum")
 
     bot.deliver(red(pr, {"test_sum": BARE}))
-    assert "no: failed before" in row(pr.findings, "test_sum")
+    assert "not because of this pull request" in row(pr.findings, "test_sum")
 
 
 def test_it_stays_silent_and_asks_once_where_no_numbers_are_behind_it(bot, pr, runner):
@@ -43,4 +43,4 @@ def test_it_stays_silent_and_asks_once_where_no_numbers_are_behind_it(bot, pr, r
 def test_an_exit_status_takes_the_name_of_what_the_program_prints(bot, pr, runner):
     bot.deliver(red(pr, {"test_sum": EXIT}))
     runner.answer(screened(reran(100, 10_000), TOLERANCE), reran(0, 10_000))
-    assert "**yes: broken by it** | tolerance breach" in row(pr.findings, "test_sum")
+    assert "is broken by this pull request" in row(pr.findings, "test_sum")

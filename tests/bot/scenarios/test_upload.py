@@ -39,7 +39,7 @@ def test_a_jenkins_job_gets_the_same_comment_once(bot, pr, token, reports, runne
         assert done.stdout.startswith(f"Sent 4 tests, 1 failed, for acme/kernels#{pr.number}"), done.stderr
     bot.work()
 
-    assert f"`{pr.head[:7]}` · 1 failed test" in pr.findings
+    assert f"`{pr.head[:7]}` · 1 test failed" in pr.findings
     assert (bot.count("runs"), bot.count("uploads")) == (1, 0)
     assert runner.claim().work.source.merge_commit == pr.merge
 
@@ -114,7 +114,7 @@ def test_one_curl_is_enough_and_a_later_pass_folds_the_comment(bot, pr, token, r
     pr.push()
     send(bot, token, junit(), commit=pr.head, pull=pr.number)
     bot.work()
-    assert "Passed on" in pr.findings
+    assert "CI passed on" in pr.findings
 
 
 def test_an_upload_cannot_pass_a_forks_commit_off_as_the_branch_or_a_merge(bot, repo, pr, token, runner):

@@ -17,7 +17,7 @@ def test_a_failure_that_began_with_a_new_library_in_ci_names_it(bot, repo, pr):
     assert "cudnn" not in earlier.findings
 
     bot.deliver(pr.finish_run({"junit": junit(FAILED, properties=NEW)}))
-    assert "since `cudnn 8.0.4`" in row(pr.findings, "test_sum")
+    assert "began with `cudnn 8.0.4`" in row(pr.findings, "test_sum")
     assert "CI moved `cudnn` from `7.6.5` to `8.0.4`. The test failed in 0 of 6 CI runs before" in pr.findings
 
 
@@ -51,8 +51,8 @@ def test_a_rate_that_rose_with_a_new_library_on_the_runner_names_it(bot, repo, p
     bot.deliver(red(pr))
     runner.answer(*[reran(400, 10_000, versions={"cudnn": "8.0"})] * 2)
 
-    assert ("since `cudnn 8.0`" in row(pr.findings, "test_sum")) == lead
-    assert ("failed in 0 of 10,000 trials before, and in 400 of 10,000 since" in pr.findings) == lead
+    assert ("began with `cudnn 8.0`" in row(pr.findings, "test_sum")) == lead
+    assert ("failed in 0 of 10,000 runs before, and in 400 of 10,000 since" in pr.findings) == lead
 
 
 def test_one_matrix_jobs_version_is_not_taken_for_anothers(bot, pr, runner):
@@ -60,4 +60,4 @@ def test_one_matrix_jobs_version_is_not_taken_for_anothers(bot, pr, runner):
     bot.deliver(pr.finish_run({"junit-a": passing, "junit-b": failing}))
     runner.answer(reran(0, 10_000, versions={"cudnn": "8.0.4", "numpy": "2.2"}))
 
-    assert "differs from CI: numpy `2.2` against CI's `2.1`." in pr.findings
+    assert "It has numpy `2.2` where CI has `2.1`." in pr.findings

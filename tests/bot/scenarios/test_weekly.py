@@ -59,8 +59,10 @@ def test_tests_are_ranked_by_cost_with_bugs_and_gpu_faults_apart(bot, repo, runn
     bugs, ranked, faults, _ = issue["body"].split("\n### ")[1:]
     names = [line.split("`")[1].partition("::")[2] for line in ranked.splitlines() if line.startswith("| `")]
     assert names == ["test_sum", "test_nms", "test_main", "test_retried"]
-    assert "| 2 | 20 min | 2 | new | 100 of 10,000" in row(ranked, "tests.test_ops::test_sum")
-    assert "relative tolerance, proven" in row(ranked, "tests.test_ops::test_sum")
+    assert "| 2 | 20 min | 2 | new | tolerance at work | 100 of 10,000" in row(
+        ranked, "tests.test_ops::test_sum"
+    )
+    assert "use a relative tolerance, with the proven patch" in row(ranked, "tests.test_ops::test_sum")
     assert "1 on the default branch" in row(ranked, "tests.test_ops::test_main")
     assert "1 passed on a retry" in row(ranked, "tests.test_ops::test_retried")
     assert "fix the code" in row(bugs, "tests.test_ops::test_bug")
@@ -84,9 +86,9 @@ def test_each_week_gets_one_issue_that_closes_the_last_and_tells_what_changed(bo
 
     assert [issue["state"] for issue in repo.issues.values()] == ["closed", "closed", "open"]
     body = list(repo.issues.values())[-1]["body"]
-    assert "New this week: `tests.test_ops::test_fresh`\n" in body
-    assert "Returned after a quiet week: `tests.test_ops::test_back`\n" in body
-    assert "quiet in this week's 1 CI run: `tests.test_ops::test_gone`" in body
+    assert "new this week: `tests.test_ops::test_fresh`.\n" in body
+    assert "returned after a quiet week: `tests.test_ops::test_back`.\n" in body
+    assert "not in this week's 1 CI run: `tests.test_ops::test_gone`" in body
     assert "level" in row(body, "tests.test_ops::test_stays")
 
 

@@ -39,9 +39,9 @@ def test_a_stored_database_comes_up_to_date_with_its_results_and_unfinished_work
 
     repository = repositories.by_name(db, "acme/kernels")
     comment = render_pull_comment(load_findings(db, repository, pulls.get(db, repository.id, 1)), [], None)
-    assert "no: flaky before" in row(comment, "test_sum")
+    assert "is flaky, and not because" in row(comment, "test_sum")
     assert "50 of 5,000" in row(comment, "test_sum")
-    assert all(kept in comment for kept in ("+ rtol=1e-6", "ran in float64", "tracked in #2", "test_retried"))
+    assert all(kept in comment for kept in ("+ rtol=1e-6", "Ran in float64", "tracked in #2", "test_retried"))
     assert (repository.settings.build, repository.settings.budget.trials) == ("make", 5000)
     assert runners.get(db, "gpu-1").offer.devices[0].name == "GPU"
 

@@ -127,7 +127,7 @@ def test_names_stay_text_in_the_comment_and_the_page(mixed):
     comment, page = render_audit(mixed), audit_page(mixed)
 
     assert "| `test_it.py::test_broken[<b>@all\\|]` | **broken** |" in comment
-    assert "no prediction clears a test" in comment
+    assert "cannot rule out a rare bug" in comment
     assert "test_broken[&lt;b&gt;@all|]" in page
     assert "Error over bound at test_it.py" in page
 

@@ -186,7 +186,7 @@ def test_a_stream_that_nothing_waits_for_is_a_bug(tmp_path):
     '''
     found = investigate(Project(tmp_path, source).subject(), budget=60)
 
-    assert (found.cause, found.headline, found.fix) == ("bug", "real bug: a missing synchronisation", None)
+    assert (found.cause, found.headline, found.fix) == ("bug", "real bug: a synchronisation is missing", None)
 
 
 def test_fresh_memory_on_the_device_is_filled(tmp_path):

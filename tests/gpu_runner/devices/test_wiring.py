@@ -129,7 +129,7 @@ def test_a_race_on_a_gpu_is_tried_with_blocking_launches_and_under_the_sanitizer
 
     found = investigate(Project(tmp_path, source, conftest=USES_THE_GPU).subject(), budget=3000)
 
-    assert (found.headline, found.fix) == ("real bug: a missing synchronisation", None)
+    assert (found.headline, found.fix) == ("real bug: a synchronisation is missing", None)
     assert "`total` at `ops.cu:3` and `ops.cu:4`" in found.explanation
     assert found.experiments[-1].finding == "compute-sanitizer checked nothing: it gave no report."
 

@@ -81,7 +81,11 @@ def added(found):
 def test_sum_pooling_gets_a_relative_tolerance_and_the_working_tree_is_untouched(run, tmp_path):
     found = run(SUM_POOL, 70)
 
-    assert (found.cause, found.headline, found.flaky) == ("tolerance", "absolute bound on large values", True)
+    assert (found.cause, found.headline, found.flaky) == (
+        "tolerance",
+        "an absolute tolerance is too tight for large values",
+        True,
+    )
     assert (found.fix.kind, found.fix.proven) == ("relative_tolerance", True)
     assert added(found)[-1] == "EXPECT_NEAR(SumPool(window), expected, 1e-6 + 3e-7 * std::abs(expected));"
     assert {"fma", "float64", "unknown"} <= {one.name for one in found.experiments}
@@ -108,7 +112,7 @@ def test_a_bug_behind_sum_pooling_s_flake_shows_in_the_printed_numbers_alone(run
 def test_arange_gets_its_reference_in_double(run):
     found = run(ARANGE, 1500)
 
-    assert (found.cause, found.headline) == ("precision", "the reference rounds in float32")
+    assert (found.cause, found.headline) == ("precision", "the reference is imprecise in float32")
     assert found.distances.code < 1 < 30 < found.distances.reference
     assert (found.fix.kind, found.fix.proven) == ("dtype_upgrade", True)
     assert added(found) == ["var value: Double = start", "values(i) = value.toFloat"]
@@ -137,7 +141,7 @@ def test_a_formula_that_cancels_is_not_called_flaky_though_double_cures_it(run):
 
     found = run(java(code, body), 300)
 
-    assert (found.headline, found.flaky, found.fix) == ("rounding or an unstable formula", False, None)
+    assert (found.headline, found.flaky, found.fix) == ("a formula may be unstable", False, None)
 
 
 def test_a_build_that_fails_is_reported_in_its_own_words(run):
@@ -152,7 +156,7 @@ def test_a_check_without_numbers_is_never_called_flaky(run):
 
     found = run(Example({"t.py": script}, "t", f"{sys.executable} -S t.py", "true"), 10, can_build=False)
 
-    assert (found.cause, found.headline, found.flaky) == ("inconclusive", "its check cannot be read", False)
+    assert (found.cause, found.headline, found.flaky) == ("inconclusive", "the check shows no numbers", False)
 
 
 CHECKS = """#include <boost/test/unit_test.hpp>

@@ -14,7 +14,7 @@ def test_a_stable_test_says_that_cis_seed_was_not_replayed(tmp_path, monkeypatch
     monkeypatch.setattr(surroundings, "HASH_SEEDS", 1)
     result = run(tmp_path, "def test_it():\n    assert abs(random.random() - 0.5) <= 0.5\n", ci_seed=42)
     assert (result.cause, result.flaky, result.fix, result.rerun.partial) == ("stable", False, None, False)
-    assert result.experiments[0].finding.startswith("Not replayed")
+    assert result.experiments[0].changed.startswith("did not run CI's seed")
 
 
 def test_the_earlier_test_that_leaks_state_is_named(tmp_path, monkeypatch):
@@ -142,7 +142,7 @@ def test_unseeded_data_that_is_drawn_at_import_is_not_taken_for_a_pin(tmp_path, 
 def test_a_sample_count_experiment_that_is_cut_short_concludes_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(samples, "TRIALS", 5)
     source = "def test_it():\n    assert abs(max(random.random() for _ in range(20)) - 1) < 0.12\n"
-    assert run(tmp_path, source).headline == "out of time"
+    assert run(tmp_path, source).headline == "the investigation ran out of time"
 
 
 def test_a_smooth_error_that_fails_only_where_rounding_fails_first_is_not_called_flaky(tmp_path):

@@ -101,7 +101,7 @@ def test_a_dropped_tile_under_a_cosine_is_a_bug(tmp_path):
     check = "assert cosine(matmul(a, b, tile=32), expected) > 0.996"
     result = run(tmp_path, "a, b = half(4, 257), half(257, 8)", PRODUCT, check)
     assert (result.cause, result.fix) == ("bug", None)
-    assert "With 512 in place of 257" in result.explanation
+    assert "With a size of 512 in place of 257" in result.explanation
 
 
 @pytest.mark.parametrize(("last_tile", "atol", "cause"), [(0, 2.4e-3, "tolerance"), (0.004, 9e-3, "bug")])
@@ -118,7 +118,7 @@ def test_a_wrong_edge_is_told_from_rounding_and_named(tmp_path, last_tile, atol,
 
 @pytest.mark.parametrize(
     ("to_whole", "atol", "cause", "words"),
-    [("round", 0.013, "tolerance", "int8 ULP"), ("trunc", 0.026, "approximation", "too small on average")],
+    [("round", 0.013, "tolerance", "ULP in int8"), ("trunc", 0.026, "approximation", "too small on average")],
 )
 def test_quantising_is_rounding_unless_it_is_biased(tmp_path, to_whole, atol, cause, words):
     result = run(

@@ -41,7 +41,7 @@ def test_float64_reaches_a_modules_parameters_and_shows_its_eps(tmp_path, layer)
     """
     result = run(tmp_path, source)
     assert (result.cause, result.flaky, result.fix) == ("approximation", False, None)
-    assert "stays in float64" in result.explanation
+    assert "still there in float64" in result.explanation
 
 
 @pytest.mark.parametrize(("backward", "cause"), [("x > 0", "threshold"), ("(x > 0) & (x < 2.5)", "bug")])

@@ -70,7 +70,7 @@ def test_a_lost_update_is_a_race_and_gets_no_patch(tmp_path, dtype):
         f"x = np.random.rand(64).astype('{dtype}')",
         "assert_allclose(losing_total(x), x.sum(), 5e-3)",
     )
-    assert (result.cause, result.headline, result.fix) == ("bug", "real bug: a race", None)
+    assert (result.cause, result.headline, result.fix) == ("bug", "real bug: there is a race", None)
 
 
 def test_the_same_loss_by_the_clock_is_not_convicted(tmp_path):

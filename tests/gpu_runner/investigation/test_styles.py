@@ -106,7 +106,7 @@ def test_a_finite_difference_across_a_kink(tmp_path):
             np.testing.assert_allclose(ops.numeric_gradient(ops.ramp, x), x > 0, atol=1e-6)
     """
     result = run(tmp_path, source)
-    assert (result.cause, result.fix.title) == ("threshold", "keep data off the kink")
+    assert (result.cause, result.fix.title) == ("threshold", "keep the test's data off the kink")
 
 
 def test_a_guard_is_an_approximation_with_the_bound_that_would_hold(tmp_path):
@@ -117,7 +117,7 @@ def test_a_guard_is_an_approximation_with_the_bound_that_would_hold(tmp_path):
     """
     result = run(tmp_path, source)
     assert (result.cause, result.flaky, result.fix) == ("approximation", False, None)
-    assert "times as wide would hold" in result.explanation
+    assert "times as wide would cover" in result.advice
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_a_nearly_singular_matrix_excuses_the_solver_that_gives_up(tmp_path):
             cholesky(gram)
     """
     result = run(tmp_path, source)
-    assert (result.cause, result.headline) == ("precision", "nearly singular in float32")
+    assert (result.cause, result.headline) == ("precision", "some inputs are nearly singular in float32")
 
 
 def test_a_p_value_gets_a_lower_level_that_still_sees_skewed_draws(tmp_path):
@@ -276,7 +276,7 @@ def test_a_check_for_finite_values(tmp_path, check):
             roots = np.sqrt(np.random.randn(4) + 2.5)
             assert {check}
     """
-    assert run(tmp_path, source).headline == "real bug: NaN or infinity on rare inputs"
+    assert run(tmp_path, source).headline == "real bug: certain inputs give a NaN or an infinity"
 
 
 def test_a_finite_difference_cancels_by_design(tmp_path):
@@ -297,7 +297,7 @@ def test_a_hang_is_a_bug_and_is_replayed_only_once(tmp_path):
     """
     project = Project(tmp_path, source)
     result = investigate(project.subject(seed_env=("SEED",), timeout=1), budget=3000)
-    assert result.headline == "real bug: a hang on rare inputs"
+    assert result.headline == "real bug: certain inputs never finish"
     assert len(project.seen) <= result.rerun.failures + 1
 
 
