@@ -39,7 +39,7 @@ def _on_the_runners(db: Database, finding: Finding) -> Onset | None:
     for job in jobs.newest(
         db, RERUNS, before_these, finding.run.repository_id, finding.failure.case.full, first
     ):
-        if (rerun := job.so_far.counted) is None or rerun.pinned:
+        if (rerun := job.so_far.counted) is None or rerun.pinned or job.so_far.reused_from:
             continue
         then = tally(rerun, finding.diagnosis)
         if compare(now.tally, then).is_rise:

@@ -65,7 +65,7 @@ class Evidence:
         chosen, found = min(with_seeds, key=lambda rerun: rerun.pinned, default=None), self.investigation
         if not (chosen and found and len(found.faults) > 1 and (own := found.faults[0].seeds)):
             return chosen
-        if set(chosen.failing_seeds[:SHOWN_SEEDS]) <= set(own):
+        if chosen.failing_seeds[0] in own:
             return chosen
         # Its seeds are those of all the test's faults, and the answer is about the first.
         return replace(found.unpinned_rerun or found.rerun, failing_seeds=own)

@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from bot.views.answer import Answer
-from bot.views.finding import answer_from_finding
-from bot.views.investigation import brief_action, brief_cause
+from bot.views.finding import answer_from_finding, fix_pull, how_to_apply
+from bot.views.investigation import answer_from_investigation, brief_action, brief_cause, next_step
+from bot.views.text import present
 from bot.weekly.summary import Entry
 
 
@@ -16,12 +17,16 @@ def trend(entry: Entry) -> str:
 
 
 def answer_from_entry(entry: Entry) -> Answer | None:
-    """A real bug leads, even where CI met another of the test's faults."""
+    """For the test's maintainer, so with no word on a pull request. A real bug leads."""
     if (finding := entry.finding) is None:
         return None
     answer = answer_from_finding(finding, entry.cost.test)
-    if finding.bug is None:
+    if (found := finding.bug or finding.investigation) is None:
         return answer
-    return replace(
-        answer, brief=replace(answer.brief, cause=brief_cause(finding.bug), action=brief_action(finding.bug))
-    )
+    own = answer_from_investigation(found, entry.cost.test)
+    action, command = next_step(found, own.evidence, how_to_apply(found, finding.directory, on_request=False))
+    brief = answer.brief
+    if finding.bug:
+        brief = replace(brief, cause=brief_cause(found), action=brief_action(found))
+    notes = present([*own.notes, not finding.bug and fix_pull(finding.fix_pull)])
+    return replace(own, change="", action=action, command=command, notes=notes, brief=brief)

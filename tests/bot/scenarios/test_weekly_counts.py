@@ -42,6 +42,7 @@ def test_a_real_bug_is_never_cut_and_comes_first(bot, repo, pr, runner):
     body = render_weekly(summary, None)
     assert (len(summary.bugs), len(summary.ranked), summary.unlisted) == (1, 60, 10)
     assert body.index("test_bug") < body.index("test_100")
+    assert "this pull request" not in body.lower()
 
 
 def test_a_gpu_fault_is_not_charged_to_the_cpu_job_of_its_run(bot, repo, pr):
