@@ -82,7 +82,9 @@ def investigate(
             fix = _mend(margins, inquiry) if all(one.rule.flaky for one in inquiry.settle()) else None
             _describe_inputs(inquiry)
         evidence.interrupted = lab.stop.is_set()
-        if (lab.ran_short or not lab.left) and not evidence.interrupted:
+        # Without a build, no budget gives a proof.
+        is_settled = fix and evidence.command and evidence.command.obstacle
+        if (lab.ran_short or not lab.left) and not (evidence.interrupted or is_settled):
             evidence.budget_needed = _budget_needed(lab, studied)
     if on_evidence:
         on_evidence(evidence)

@@ -28,6 +28,7 @@ _ACTUAL = {"actual", "got", "out", "output", "result", "res", "computed"}
 DECLARATORS = ("init_declarator", "variable_declarator", "val_definition", "var_definition")
 _BUFFER = re.compile(r"&?(\w+)(?:\.(?:data|begin)\(\)|\[0\])?")
 _SUM = re.compile(r"\+=|\b(?:by|accumulate|inner_product|scanLeft|foldLeft|iterate)\b")
+_MANY_CASES = re.compile(r"TYPED_|TEMPLATE|TEST_P\b|DATA_TEST|@Parameterized|\btemplate *<")
 _FILLS = ("push_back", "emplace_back", "add", "append")
 
 
@@ -113,7 +114,8 @@ class Sides:
         helpers = (declared_name(one) for one in (self.body, *own) if one.type in FUNCTIONS)
         # A helper's name stands in its definition and in this test. An upper-case one is a test's macro.
         is_header = self.source.path.endswith((".h", ".hh", ".hpp", ".cuh"))
-        return is_header or any(names.count(name) > 2 and not name.isupper() for name in helpers)
+        has_cases = bool(_MANY_CASES.search(self.source.heading_at(self.comparison.node)))
+        return is_header or has_cases or any(names.count(name) > 2 and not name.isupper() for name in helpers)
 
     def _feeding(self, value: Node) -> list[Node]:
         writes = [*_writes(self.body), *((declared_name(one), one) for one in self._functions)]

@@ -70,6 +70,12 @@ class Source:
         before = self.bytes[self.bytes.rfind(b"\n", 0, node.start_byte) + 1 : node.start_byte]
         return None if before.strip() else before.decode()
 
+    def heading_at(self, node: Node) -> str:
+        """What opens the test or the function around a node. A macro's tree is not to be relied on."""
+        body = body_around(node)
+        before = self.bytes[: (field(body, "body") or body).start_byte].decode()
+        return before[max(before.rfind("}"), before.rfind(";")) + 1 :].rpartition("\n\n")[2]
+
     def as_float(self, code: str) -> str:
         forms = {"cpp": f"static_cast<float>({code})", "java": f"(float) {code}", "scala": f"{code}.toFloat"}
         return forms[self.language]

@@ -1,11 +1,13 @@
 """Writes a new bound into a check, in the way of its framework."""
 
+import math
 import re
 from collections.abc import Iterator
 
 from tree_sitter import Node
 
 from analyzers.causes.formats import Dtype
+from analyzers.failures.error_size import EPSILON
 from analyzers.fixes.compiled.comparisons import Comparison
 from analyzers.fixes.compiled.sides import constant_value, declaration_of
 from analyzers.fixes.compiled.syntax import (
@@ -27,6 +29,7 @@ from analyzers.fixes.compiled.syntax import (
 )
 
 _ABS = {"cpp": "std::abs", "java": "Math.abs", "scala": "math.abs"}
+_TYPED = re.compile(r"TYPED_|TEMPLATE|\btemplate *<")
 _HAS_CMATH = re.compile(r"#\s*include\s*<cmath>")
 _INCLUDE = re.compile(rb"^#include <([\w/.]+)>", re.MULTILINE)
 # Looking up an element or a size can be done twice.
@@ -69,7 +72,8 @@ class Rewriting:
                 return None
             value, edits = named
             terms = terms[: bool(atol) or constant_value(check.bound) != 0]
-            terms.append(f"{self._number(rtol)} * {_ABS[self.source.language]}({value})")
+            size = f"{_ABS[self.source.language]}({value})"
+            terms.append(f"{self._fraction(rtol, size)} * {size}")
             edits += self._include()
         change = self._absolute(" + ".join(terms), edits)
         return self.source.edited({*edits, change})
@@ -90,6 +94,12 @@ class Rewriting:
     def plus(self, atol: float) -> str:
         assert self.check.bound
         return self.source.edited([self._absolute(f"{self._old_term()} + {self._number(atol)}", [])])
+
+    def _fraction(self, rtol: float, size: str) -> str:
+        """A test of several types gets epsilons, so that the wider types keep their bound."""
+        if self.source.language != "cpp" or not _TYPED.search(self.source.heading_at(self.check.node)):
+            return self._number(rtol)
+        return f"{math.ceil(rtol / EPSILON[self.dtype])} * std::numeric_limits<decltype({size})>::epsilon()"
 
     def _old_term(self) -> str:
         bound = self.check.bound

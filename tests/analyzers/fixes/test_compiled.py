@@ -60,6 +60,21 @@ def test_a_relative_bound_is_written_in_the_way_of_the_framework(suffix, before,
     assert body_of(suffix, text) == after
 
 
+@pytest.mark.parametrize(
+    "heading",
+    ["TYPED_TEST(A, B)", "template <class T>\nvoid f(T x)", 'TEMPLATE_TEST_CASE("a", "", float, double)'],
+)
+def test_a_test_of_several_types_gets_a_bound_in_epsilons(heading):
+    source = Source("t.cc", heading + " { CHECK(fabs(y - x) < 1e-6); }")
+    [check] = comparisons_in(source)
+
+    text = Rewriting(source, check, 1, "float32").with_bound(3e-7, None)
+
+    assert "1e-6 + 3 * std::numeric_limits<decltype(std::abs(x))>::epsilon() * std::abs(x))" in text
+    assert Sides(source, check).is_shared(with_reference=False)
+    assert not sides_of("cc", "EXPECT_EQ(y, x);").is_shared(with_reference=False)
+
+
 def test_an_edit_keeps_line_ends_and_other_alphabets_and_includes_what_it_uses():
     text = "#include <array>\r\n#include <vector>\r\n// µ\r\nTEST(A, B) {\r\n\tEXPECT_EQ(y, f(x));\r\n}\r\n"
     source = Source("t.cc", text)
