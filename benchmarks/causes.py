@@ -18,7 +18,7 @@ from analyzers.causes.evidence import Evidence
 from analyzers.triage import CaseName
 from benchmarks.case_labels import CASES, LEAST_CAUGHT, PLANTED_TRIALS, count_failures, read_label
 from benchmarks.scoring import Score, save_evidence, summarise
-from bot.terminal.investigation import show
+from bot.render.terminal.investigation import show
 from gpu_runner.investigation.investigate import DEFAULT_BUDGET, investigate
 from gpu_runner.trials.subject import Subject
 

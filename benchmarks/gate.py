@@ -43,7 +43,8 @@ def rule(project: Path, test: str, python: str) -> tuple[int, int, bool]:
     from analyzers.failures.text import MAX_TEXT
     from analyzers.quarantine.gate import rule_on
     from analyzers.reports.read import triage_paths
-    from bot.quarantine.checkout import Checkout, today
+    from bot.cli.checkout import Checkout
+    from bot.common.calendar import today
 
     plugins = ["-p", "benchmarks.plain_trials", "-p", "benchmarks.gate"]
     command = [

@@ -12,13 +12,13 @@ from pathlib import Path
 from flask.testing import FlaskClient
 
 from benchmarks.service import fill
-from bot.comments.weekly import render_weekly
-from bot.settings import load_settings
+from bot.common.settings import load_settings
+from bot.findings.weekly.summary import summarise
+from bot.render.comments.weekly import render_weekly
 from bot.store import database
 from bot.store.retention import RESULTS_DAYS
 from bot.views.links import links_to
 from bot.web.app import create_app
-from bot.weekly.summary import summarise
 from tests.standin import GitHub
 
 # Never connected to: the test client calls the application itself.

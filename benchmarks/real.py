@@ -17,7 +17,7 @@ from pathlib import Path
 
 from analyzers.causes.evidence import Evidence
 from benchmarks.scoring import CORPUS, SETS, Label, Score, corpus_labels, save_evidence, summarise
-from bot.terminal.investigation import show
+from bot.render.terminal.investigation import show
 from gpu_runner.investigation.investigate import DEFAULT_BUDGET, investigate
 from gpu_runner.trials.subject import Subject
 

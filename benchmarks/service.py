@@ -21,14 +21,14 @@ from sqlite_utils import Database
 
 from analyzers.reports.read import triage_blobs
 from benchmarks.busy_day import beside_bad_neighbours, one_flake_everywhere
-from bot.comments.pull import render_pull_comment
-from bot.comments.weekly import render_weekly
 from bot.findings.pull import load_findings
+from bot.findings.weekly.summary import summarise
 from bot.github.payloads import PullPayload, RepositoryPayload
+from bot.render.comments.pull import render_pull_comment
+from bot.render.comments.weekly import render_weekly
 from bot.store import database, jobs, pulls, repositories, runs, sightings
 from bot.store.retention import RESULTS_DAYS
 from bot.store.runs import RunFacts
-from bot.weekly.summary import summarise
 from tests.standin import GitHub
 from tests.support.reports import LAUNCH, TOLERANCE, junit, red
 from tests.support.service import ServedBot, free_address

@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from bot.pages.files import stored_page
+from bot.render.pages.files import stored_page
 from bot.store import jobs, repositories
 from bot.views.jobs import progress
 from tests.standin import GitHub

@@ -11,7 +11,7 @@ from analyzers.causes.rules import RULES
 from analyzers.causes.signals import SIGNALS
 from analyzers.quarantine.file import parse_quarantine
 from bot.cli import main
-from bot.repository_settings import parse_repository_settings, setting_keys
+from bot.common.repository_settings import parse_repository_settings, setting_keys
 from tests.support.system import ROOT
 
 REFERENCE = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")

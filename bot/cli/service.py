@@ -8,9 +8,9 @@ from github import GithubException
 from requests import RequestException
 
 from analyzers.errors import InputError
+from bot.common.logs import scrub
+from bot.common.settings import load_settings
 from bot.github.app import App
-from bot.logs import scrub
-from bot.settings import load_settings
 from bot.store import database, repositories
 from bot.worker.context import Context
 

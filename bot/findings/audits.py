@@ -7,7 +7,7 @@ from sqlite_utils import Database
 from analyzers.audits import Audit
 from analyzers.reports.node_ids import report_name
 from analyzers.triage import CaseName
-from bot.repository_settings import RepositorySettings
+from bot.common.repository_settings import RepositorySettings
 from bot.store import jobs
 from bot.store.jobs import StoredJob
 from bot.store.pulls import Pull

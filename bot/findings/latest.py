@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from sqlite_utils import Database
 
-from bot.calendar import WEEK
+from bot.common.calendar import WEEK
 from bot.findings.finding import Finding
 from bot.findings.pull import finding_from
 from bot.store import jobs, runs, sightings

@@ -8,12 +8,12 @@ from github import Auth, GithubException
 from github.Repository import Repository as RepositoryApi
 
 from analyzers.errors import InputError
+from bot.common.settings import Settings
 from bot.github import rest
 from bot.github.pacing import Pacer
 from bot.github.payloads import RepositoryPayload
 from bot.github.refusals import unless_refused
 from bot.github.requester import AppRequester, InstallationRequester, InstallationToken
-from bot.settings import Settings
 
 
 class App:

@@ -7,8 +7,8 @@ from pydantic import Json, TypeAdapter
 from sqlite_utils import Database
 
 from analyzers.quarantine.entries import Entry
+from bot.common.repository_settings import RepositorySettings
 from bot.github.payloads import RepositoryPayload
-from bot.repository_settings import RepositorySettings
 from bot.store.database import Row, insert
 
 _entries = TypeAdapter(list[Entry])

@@ -4,7 +4,7 @@ import json
 
 from sqlite_utils import Database
 
-from bot.calendar import DAY
+from bot.common.calendar import DAY
 from bot.store.database import transaction
 
 RESULTS_DAYS = 180

@@ -7,8 +7,8 @@ import time
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
-from bot.calendar import WEEK
-from bot.settings import Settings
+from bot.common.calendar import WEEK
+from bot.common.settings import Settings
 from bot.store.repositories import Repository
 
 # A key is the same all week, so that a comment's text is too, and then lasts this much longer.

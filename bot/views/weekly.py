@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from bot.findings.weekly.summary import Entry
 from bot.views.answer import Answer
 from bot.views.finding import answer_from_finding, fix_pull, how_to_apply
 from bot.views.investigation import answer_from_investigation, brief_action, brief_cause, next_step
 from bot.views.text import present
-from bot.weekly.summary import Entry
 
 
 def trend(entry: Entry) -> str:

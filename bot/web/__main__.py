@@ -9,8 +9,8 @@ from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
-from bot.logs import log_as_json
-from bot.settings import Settings, load_settings
+from bot.common.logs import log_as_json
+from bot.common.settings import Settings, load_settings
 from bot.store import database, tasks
 from bot.web.app import create_app
 

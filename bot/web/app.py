@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from werkzeug.exceptions import HTTPException
 
 from analyzers.errors import InputError
-from bot.pages.overview import Overviews
-from bot.settings import Settings
+from bot.common.settings import Settings
+from bot.render.pages.overview import Overviews
 from bot.web import health, pages, pages_api, runner_api, upload, webhook
 from bot.web.service import Service
 

@@ -6,8 +6,8 @@ from flask import Blueprint, abort, redirect, request
 from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
-from bot.pages.details import load_details
-from bot.pages.rendering import render
+from bot.render.pages.details import load_details
+from bot.render.pages.rendering import render
 from bot.store import repositories
 from bot.store.repositories import Repository
 from bot.views.links import Links, opens, short_form

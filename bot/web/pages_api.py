@@ -2,8 +2,8 @@
 
 from flask import Blueprint, abort, request
 
-from bot.pages.api import activity_json, details_json, overview_json
-from bot.pages.details import load_details
+from bot.render.pages.api import activity_json, details_json, overview_json
+from bot.render.pages.details import load_details
 from bot.store import tokens
 from bot.store.repositories import Repository
 from bot.views.documents import Json

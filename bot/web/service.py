@@ -5,8 +5,8 @@ import threading
 from flask import abort, current_app, request
 from sqlite_utils import Database
 
+from bot.common.settings import Settings
 from bot.github.app import App
-from bot.settings import Settings
 from bot.store import database, tokens
 
 

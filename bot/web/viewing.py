@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from flask import Response, abort, current_app, request
 
-from bot.pages.activity import Activity, load_activity
-from bot.pages.names import tests_named
-from bot.pages.overview import Overview, Overviews
-from bot.pages.rendering import content_security_policy
+from bot.render.pages.activity import Activity, load_activity
+from bot.render.pages.names import tests_named
+from bot.render.pages.overview import Overview, Overviews
+from bot.render.pages.rendering import content_security_policy
 from bot.store import repositories
 from bot.store.repositories import Repository
 from bot.web.service import service

@@ -10,7 +10,7 @@ from flask import Blueprint, abort, request
 from sqlite_utils import Database
 
 from bot.github.payloads import CommentEvent, InstallationEvent, PullEvent, RepositoryEvent, RunEvent
-from bot.slash import parse_command
+from bot.github.slash import parse_command
 from bot.store import jobs, pulls, repositories, tasks
 from bot.store.database import transaction
 from bot.store.tasks import Duty

@@ -7,8 +7,8 @@ import sys
 import time
 from contextlib import closing
 
-from bot.logs import log_as_json
-from bot.settings import load_settings
+from bot.common.logs import log_as_json
+from bot.common.settings import load_settings
 from bot.store import database, faults, gauges
 from bot.worker.lanes import Lanes
 from bot.worker.schedule import queue_periodic_work

@@ -12,12 +12,12 @@ from sqlite_utils import Database
 
 from analyzers.errors import InputError
 from analyzers.quarantine import file as quarantine_file
+from bot.common.repository_settings import PATH, RepositorySettings, parse_repository_settings
+from bot.common.settings import Settings
 from bot.github import lookups
 from bot.github.app import App
 from bot.github.pacing import WritesPaused
 from bot.github.refusals import is_refusal, rate_limit_wait
-from bot.repository_settings import PATH, RepositorySettings, parse_repository_settings
-from bot.settings import Settings
 from bot.store import repositories
 from bot.store.repositories import Repository
 from bot.views.links import Links, links_to

@@ -7,9 +7,9 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from sqlite_utils import Database
 
+from bot.common.settings import Settings
 from bot.github.app import App
 from bot.github.pacing import Pacer
-from bot.settings import Settings
 from bot.store import database, tasks
 from bot.store.tasks import Task
 from bot.worker.loop import Worker

@@ -9,11 +9,11 @@ from github import GithubException
 from requests import RequestException
 from sqlite_utils import Database
 
+from bot.common.logs import scrub
+from bot.common.settings import Settings
 from bot.github.app import App
 from bot.github.pacing import WritesPaused
 from bot.github.refusals import rate_limit_wait
-from bot.logs import scrub
-from bot.settings import Settings
 from bot.store import faults, gauges, repositories, tasks
 from bot.store.tasks import Duty, Task
 from bot.worker.context import Context

@@ -2,11 +2,11 @@
 
 from analyzers.changes import tally
 from analyzers.rates import trials_to_show_fix
-from bot.comments.proposals import render_confirmation
 from bot.findings.command import Background
 from bot.findings.finding import Measured
 from bot.findings.relapses import relapse_after
 from bot.github.payloads import PullPayload
+from bot.render.comments.proposals import render_confirmation
 from bot.store import jobs, proposals
 from bot.store.database import transaction
 from bot.store.jobs import StoredJob

@@ -7,11 +7,11 @@ from functools import cache
 
 from github import GithubException
 
-from bot.comments import proposals as words
-from bot.comments.markdown import Markdown
 from bot.github import commits, lookups, rest
 from bot.github.commits import File
 from bot.github.refusals import is_refusal
+from bot.render.comments import proposals as words
+from bot.render.comments.markdown import Markdown
 from bot.worker.context import Context
 from bot.worker.posting import digest, is_ours, marker
 

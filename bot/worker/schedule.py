@@ -2,7 +2,7 @@
 
 from sqlite_utils import Database
 
-from bot.calendar import DAY, last_due
+from bot.common.calendar import DAY, last_due
 from bot.store import jobs, leases, repositories, tasks
 from bot.store.database import transaction
 from bot.store.tasks import SERVICE, Duty

@@ -13,8 +13,8 @@ import pytest
 import requests
 import yaml
 
+from bot.admin.supervisor import STOP_SECONDS
 from bot.cli import main
-from bot.supervisor import STOP_SECONDS
 from tests.standin import GitHub
 from tests.support.service import ServedBot, free_address
 from tests.support.system import ROOT, clean_environment, needs, wait_for
@@ -73,7 +73,7 @@ def test_each_workflow_passes_actionlint(workflow):
 
 def test_no_workflow_advice_or_manual_names_an_action_that_runs_on_node_20():
     first_on_node_24 = {"checkout": 5, "setup-python": 6, "upload-artifact": 6, "setup-micromamba": 3}
-    files = [*WORKFLOWS, ROOT / "bot/setup/advice.py", ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    files = [*WORKFLOWS, ROOT / "bot/admin/setup/advice.py", ROOT / "README.md", *ROOT.glob("docs/*.md")]
 
     used = {one for file in files for one in re.findall(r"uses: \S+/(\S+)@v(\d+)", file.read_text())}
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 
 import requests
 
+from bot.common.settings import load_settings
 from bot.github.app import App
 from bot.github.pacing import Pacer
-from bot.settings import load_settings
 from bot.store import database, tasks, tokens
 from bot.web.app import create_app
 from bot.worker.loop import Worker

@@ -81,8 +81,8 @@ def audit(
       numflake audit tests/test_ops.py::test_new --apply
       numflake audit --changed origin/main --fail-on flaky,at_risk
     """
-    from bot.terminal import audit as terminal
-    from bot.terminal.console import err, plain
+    from bot.render.terminal import audit as terminal
+    from bot.render.terminal.console import err, plain
     from gpu_runner.audit.applying import apply_all
     from gpu_runner.audit.audit import audit as run
     from gpu_runner.audit.branch import earlier_texts
@@ -109,17 +109,17 @@ def audit(
     if as_json:
         click.echo(json.dumps(terminal.as_json(result), indent=2))
     elif markdown:
-        from bot.comments.audit import render_audit
+        from bot.render.comments.audit import render_audit
 
         click.echo(f"**numflake** · {render_audit(result)}\n".encode())
     else:
         terminal.show(result, apply)
     if html:
-        from bot.pages.files import audit_page
+        from bot.render.pages.files import audit_page
 
         write_page(html, audit_page(result))
     if patch_file:
-        from bot.patch_file import PatchFile
+        from bot.cli.patch_file import PatchFile
         from bot.views.fix_text import audit_fix_text
 
         commits = PatchFile(patch_file, cwd)

@@ -17,7 +17,7 @@ def backup(path: str, restore: bool) -> None:
       numflake backup --restore /var/backups/numflake/numflake-20270104T030000Z.db
     """
     from analyzers.errors import InputError
-    from bot.settings import data_dir
+    from bot.common.settings import data_dir
     from bot.store import backups
 
     if restore:
@@ -30,7 +30,7 @@ def backup(path: str, restore: bool) -> None:
 
 def _restore(folder: Path, file: Path) -> None:
     from analyzers.errors import InputError
-    from bot.serving import only_service
+    from bot.admin.serving import only_service
     from bot.store import backups
     from bot.store.ownership import refuse_root_in
 

@@ -18,8 +18,8 @@ def doctor(as_json: bool) -> None:
     import json
 
     from analyzers.words import plural
-    from bot.doctor.examination import Examination
-    from bot.terminal.doctor import show_remark
+    from bot.admin.doctor.examination import Examination
+    from bot.admin.doctor.terminal import show_remark
 
     examination, checks = Examination(), []
     for check, remark in examination.run():

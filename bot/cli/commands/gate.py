@@ -23,8 +23,9 @@ def gate(reports: tuple[str, ...], as_json: bool) -> None:
     from analyzers.failures.text import MAX_TEXT
     from analyzers.quarantine.gate import rule_on_all, why_incomplete
     from analyzers.reports.read import triage_paths
-    from bot.quarantine import terminal
-    from bot.quarantine.checkout import Checkout, today
+    from bot.cli.checkout import Checkout
+    from bot.common.calendar import today
+    from bot.render.terminal import quarantine as terminal
 
     checkout = Checkout.here()
     entries = checkout.entries()

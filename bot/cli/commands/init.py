@@ -14,9 +14,9 @@ def init(folder: Path) -> None:
     Example:
       numflake init
     """
-    from bot.quarantine.checkout import repository_root
-    from bot.setup.advice import advise
-    from bot.terminal.console import plain
+    from bot.admin.setup.advice import advise
+    from bot.common.folders import repository_root
+    from bot.render.terminal.console import plain
 
     root = repository_root(folder.resolve())
     click.echo(plain("\n\n".join(advise(root))).plain)

@@ -73,9 +73,9 @@ def investigate(
       numflake investigate junit.xml --budget 60 --apply
       numflake investigate Pool.Sum --command './ops_test --gtest_filter={test}' --build make --seed-env SEED
     """
-    from bot.patch_file import PatchFile
-    from bot.terminal import investigation as terminal
-    from bot.terminal.console import err, out, plain
+    from bot.cli.patch_file import PatchFile
+    from bot.render.terminal import investigation as terminal
+    from bot.render.terminal.console import err, out, plain
     from bot.views.documents import answered_investigation_json
     from bot.views.fix_text import fix_text
     from bot.views.rerun import why_no_trial
@@ -142,13 +142,13 @@ def investigate(
     if as_json:
         click.echo(json.dumps({"investigations": list(map(answered_investigation_json, results))}, indent=2))
     if markdown:
-        from bot.comments.local import render_local
+        from bot.render.comments.local import render_local
 
         cases = (target.case for target in found.targets)
         comment = render_local(found.triage, list(zip(cases, results, strict=False)), found.warnings)
         click.echo(f"{comment}\n".encode())
     if html:
-        from bot.pages.files import investigations_page
+        from bot.render.pages.files import investigations_page
 
         write_page(html, investigations_page(results))
     if results and not any(result.rerun.trials for result in results):

@@ -11,9 +11,10 @@ from analyzers.errors import InputError
 from analyzers.investigations import Cause
 from analyzers.quarantine.entries import DEFAULT_DAYS, NOT_MEASURED, entry_for, why_refused
 from analyzers.reports.node_ids import report_name
+from bot.cli.checkout import Checkout
 from bot.cli.options import PytestCommand, first_seed_option, python_option, seed_options, stop_on_signals
-from bot.quarantine import terminal
-from bot.quarantine.checkout import Checkout, today
+from bot.common.calendar import today
+from bot.render.terminal import quarantine as terminal
 from gpu_runner.trials.subject import Subject
 
 
@@ -67,8 +68,8 @@ def quarantine(
             terminal.show_removed(name)
         return
 
-    from bot.terminal.console import err, plain
-    from bot.terminal.investigation import progress
+    from bot.render.terminal.console import err, plain
+    from bot.render.terminal.investigation import progress
     from bot.views.rerun import why_no_trial
     from gpu_runner.investigation.investigate import investigate
     from gpu_runner.investigation.targets import Target, resolve_targets

@@ -84,8 +84,8 @@ def rerun(
       numflake rerun tests/test_pooling.py::test_sum_pool --seed 4711 -n 1
       numflake rerun Pool.Sum --command './ops_test --gtest_filter={test}' --seed-env TEST_SEED
     """
-    from bot.terminal import rerun as terminal
-    from bot.terminal.rerun_progress import progress
+    from bot.render.terminal import rerun as terminal
+    from bot.render.terminal.rerun_progress import progress
     from bot.views.rerun import rerun_json, why_no_trial
     from gpu_runner.devices.run import warm_up
     from gpu_runner.trials.interpreter import find_python

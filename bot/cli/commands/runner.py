@@ -85,7 +85,7 @@ def runner(
     Example:
       numflake runner --url https://numflake.example.org --token-file runner.token --label a100
     """
-    from bot.logs import log_as_json
+    from bot.common.logs import log_as_json
     from gpu_runner.agent.client import ServiceClient
     from gpu_runner.agent.loop import Agent
     from gpu_runner.agent.single import read_job, run_single
@@ -141,7 +141,7 @@ def _read_token(file: Path | None) -> str:
 
 def _service_secrets() -> list[Path]:
     """Where a service on this same host keeps them."""
-    from bot.settings import data_dir
+    from bot.common.settings import data_dir
 
     key_file = os.environ.get("NUMFLAKE_PRIVATE_KEY_FILE")
     return [data_dir(), *([Path(key_file).expanduser()] if key_file else [])]

@@ -27,9 +27,9 @@ def serve(bind: str, runner: str, no_sandbox: bool, python: str | None) -> None:
     Example:
       numflake serve --bind 0.0.0.0:8000 --python /opt/project/bin/python
     """
-    from bot import serving
-    from bot.logs import log_as_json
-    from bot.settings import load_settings
+    from bot.admin import serving
+    from bot.common.logs import log_as_json
+    from bot.common.settings import load_settings
     from gpu_runner.trials.interpreter import find_python
 
     settings = load_settings()

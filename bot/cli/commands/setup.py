@@ -55,10 +55,10 @@ def setup(
       numflake setup --url https://numflake.example.org --org acme
     """
     from analyzers.errors import InputError
-    from bot.settings import SETTINGS_FILE, data_dir, read_saved
-    from bot.setup.credentials import check_room
-    from bot.setup.flow import ManifestFlow
-    from bot.setup.manifest import plan_app
+    from bot.admin.setup.credentials import check_room
+    from bot.admin.setup.flow import ManifestFlow
+    from bot.admin.setup.manifest import plan_app
+    from bot.common.settings import SETTINGS_FILE, data_dir, read_saved
 
     folder = data_dir()
     known = read_saved(folder / SETTINGS_FILE) | {key: value for key, value in os.environ.items() if value}

@@ -15,8 +15,8 @@ def summary(repository: str, post: bool) -> None:
     """
     from analyzers.errors import InputError
     from bot.cli.service import github_errors_as_input, open_repository
-    from bot.comments.weekly import render_weekly
-    from bot.weekly.summary import summarise
+    from bot.findings.weekly.summary import summarise
+    from bot.render.comments.weekly import render_weekly
     from bot.worker.duties.weekly import publish_summary
 
     context = open_repository(repository)

@@ -46,8 +46,8 @@ def revoke(holder: str) -> None:
 @token.command("list")
 def list_holders() -> None:
     """Show who holds a token."""
-    from bot.calendar import date
-    from bot.settings import data_dir
+    from bot.common.calendar import date
+    from bot.common.settings import data_dir
     from bot.store import database, repositories, tokens
 
     db = database.prepare(data_dir())
@@ -62,7 +62,7 @@ def _resolve(holder: str) -> "tuple[Database, Scope, str]":
 
     from analyzers.errors import InputError
     from bot.cli.service import open_repository
-    from bot.settings import data_dir
+    from bot.common.settings import data_dir
     from bot.store import database, runners
 
     if "/" in holder:

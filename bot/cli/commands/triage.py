@@ -20,7 +20,7 @@ def triage(reports: tuple[str, ...], as_json: bool, markdown: bool) -> None:
     import json
 
     from analyzers.reports.read import triage_paths
-    from bot.terminal.triage import as_document, show_triage, warn_of_unreadable
+    from bot.render.terminal.triage import as_document, show_triage, warn_of_unreadable
 
     if as_json and markdown:
         raise click.UsageError("Give either --json or --markdown.")
@@ -29,7 +29,7 @@ def triage(reports: tuple[str, ...], as_json: bool, markdown: bool) -> None:
     if as_json:
         click.echo(json.dumps(as_document(result), indent=2, allow_nan=False))
     elif markdown:
-        from bot.comments.local import render_local
+        from bot.render.comments.local import render_local
 
         # As bytes, so that it is UTF-8 whatever the locale.
         click.echo(f"{render_local(result)}\n".encode())

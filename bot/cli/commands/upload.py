@@ -22,8 +22,8 @@ def upload(reports: tuple[Path, ...], url: str | None, **stated: str | int | Non
     Example:
       numflake upload build/test-results --url https://numflake.example.org
     """
-    from bot.ci_variables import describe_job, pushed_commit
-    from bot.uploading import merge_parents, send_reports
+    from bot.cli.ci_variables import describe_job, pushed_commit
+    from bot.cli.uploading import merge_parents, send_reports
 
     fields = describe_job(os.environ) | {name: str(value) for name, value in stated.items() if value}
     if "commit" in fields:

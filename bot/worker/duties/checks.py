@@ -6,10 +6,10 @@ from typing import Any
 from github import GithubException
 
 from analyzers.failures.labels import describe
-from bot.comments.answers import render_summary
 from bot.findings.finding import Finding
 from bot.github import rest
 from bot.github.refusals import is_refusal
+from bot.render.comments.answers import render_summary
 from bot.store import posts
 from bot.store.database import transaction
 from bot.store.tasks import Task

@@ -4,12 +4,12 @@ from analyzers.errors import InputError
 from analyzers.reports.node_ids import is_named
 from analyzers.triage import CaseName, Failure
 from analyzers.words import plural
-from bot.comments.reply import read_as, render_answer, render_usage
 from bot.findings.history import load_history
 from bot.findings.pull import suspects
 from bot.github import commits, lookups
 from bot.github.payloads import Comment, CommentEvent, PullPayload
-from bot.slash import Command, Mistake, parse_command
+from bot.github.slash import Command, Mistake, parse_command
+from bot.render.comments.reply import read_as, render_answer, render_usage
 from bot.store import commands, jobs, pulls, runs, tasks
 from bot.store.database import transaction
 from bot.store.pulls import Pull

@@ -13,14 +13,14 @@ from analyzers.quarantine.entries import NOT_MEASURED, Entry, entry_for, why_not
 from analyzers.quarantine.file import PATH, parse_quarantine
 from analyzers.reports.node_ids import report_name
 from analyzers.triage import CaseName, Failure
-from bot.comments import proposals as words
-from bot.comments.markdown import Markdown, prose
+from bot.common.calendar import today
 from bot.findings.finding import Finding
 from bot.findings.latest import best_finding
 from bot.findings.pull import load_findings
 from bot.github import commits
 from bot.github.commits import File, NotPlain
-from bot.quarantine.checkout import today
+from bot.render.comments import proposals as words
+from bot.render.comments.markdown import Markdown, prose
 from bot.store import jobs, proposals, pulls, tasks
 from bot.store.database import transaction
 from bot.store.jobs import StoredJob

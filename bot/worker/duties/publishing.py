@@ -2,10 +2,6 @@
 
 import time
 
-from bot.comments.audit_job import render_audit_reply, render_audit_result
-from bot.comments.proposals import render_proposal_reply
-from bot.comments.pull import one_comment, render_alarms, render_open_questions, render_pull_comment
-from bot.comments.reply import render_reply
 from bot.findings.audits import standing_audit
 from bot.findings.command import background_of
 from bot.findings.history import load_history
@@ -13,6 +9,10 @@ from bot.findings.pull import PullFindings, load_findings
 from bot.findings.quarantined import alarms_on
 from bot.github import lookups
 from bot.github.payloads import PullPayload
+from bot.render.comments.audit_job import render_audit_reply, render_audit_result
+from bot.render.comments.proposals import render_proposal_reply
+from bot.render.comments.pull import one_comment, render_alarms, render_open_questions, render_pull_comment
+from bot.render.comments.reply import render_reply
 from bot.store import commands, jobs, posts, proposals, pulls, runners, tasks
 from bot.store.database import transaction
 from bot.store.jobs import StoredJob

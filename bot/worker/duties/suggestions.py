@@ -8,9 +8,9 @@ from github import GithubException
 from analyzers.investigations import Fix
 from analyzers.patch_check import PatchRefused, checked_paths
 from analyzers.suggestions import Suggestion, suggestion_from
-from bot.comments.markdown import MAX_BLOCK, block, bold, code, join
 from bot.github import rest
 from bot.github.refusals import is_refusal
+from bot.render.comments.markdown import MAX_BLOCK, block, bold, code, join
 from bot.store import posts
 from bot.store.tasks import Task
 from bot.worker.context import Context, optional

@@ -9,12 +9,11 @@ from github import GithubException, UnknownObjectException
 
 from analyzers.quarantine.gate import rule_on_all
 from analyzers.triage import Triage
-from bot.calendar import DAY
+from bot.common.calendar import DAY, today
 from bot.findings.pull import suspects
 from bot.github import lookups
 from bot.github.payloads import PullPayload, RunEvent, WorkflowRun
 from bot.github.refusals import rate_limit_wait
-from bot.quarantine.checkout import today
 from bot.store import retention, runs, sightings, tasks, uploads
 from bot.store.database import transaction
 from bot.store.pulls import Pull

@@ -8,13 +8,13 @@ from github import GithubException
 from sqlite_utils import Database
 
 from analyzers.errors import InputError
-from bot.calendar import DAY, date, week_name
-from bot.comments.weekly import render_weekly, weekly_title
+from bot.common.calendar import DAY, date, week_name
+from bot.findings.weekly.summary import Summary, summarise
 from bot.github import rest
+from bot.render.comments.weekly import render_weekly, weekly_title
 from bot.store import posts
 from bot.store.repositories import Repository
 from bot.store.tasks import Task
-from bot.weekly.summary import Summary, summarise
 from bot.worker.context import Context
 from bot.worker.posting import digest, is_ours, marker
 

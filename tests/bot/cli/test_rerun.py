@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from analyzers.reruns import RerunResult
-from bot.terminal.rerun import show
+from bot.render.terminal.rerun import show
 from tests.support.system import NUMFLAKE, clean_environment, numflake, wait_for
 from tests.support.trials import NO_PLUGINS, Project
 

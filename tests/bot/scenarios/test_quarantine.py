@@ -13,10 +13,10 @@ from analyzers.investigations import Cause, Count
 from analyzers.quarantine.editing import with_entries
 from analyzers.quarantine.entries import Measurement, entry_for
 from analyzers.quarantine.file import PATH, parse_quarantine
-from bot.comments.weekly import render_weekly
-from bot.quarantine.checkout import today
+from bot.common.calendar import today
+from bot.findings.weekly.summary import summarise
+from bot.render.comments.weekly import render_weekly
 from bot.store import repositories, tokens
-from bot.weekly.summary import summarise
 from tests.support.reports import TOLERANCE, green, investigated, junit, red
 
 NAME, FILE = "tests.test_ops::test_sum", "tests/test_ops.py"

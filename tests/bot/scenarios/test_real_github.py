@@ -7,12 +7,12 @@ import requests
 
 from analyzers.errors import InputError
 from analyzers.investigations import Cause
-from bot.calendar import WEEK
+from bot.common.calendar import WEEK
+from bot.findings.weekly.summary import summarise
 from bot.github.app import App
 from bot.github.pacing import Pacer, WritesPaused
 from bot.store import gauges, repositories, tasks
 from bot.store.tasks import Duty
-from bot.weekly.summary import summarise
 from bot.worker.context import Context
 from bot.worker.duties import weekly
 from bot.worker.schedule import queue_periodic_work

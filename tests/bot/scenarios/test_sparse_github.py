@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from bot.calendar import DAY
+from bot.common.calendar import DAY
+from bot.findings.weekly.summary import summarise
 from bot.store import repositories, retention, tasks
-from bot.weekly.summary import summarise
 from bot.worker.schedule import queue_periodic_work
 from tests.standin.repository import Event, Pull
 from tests.support.reports import SHAPE, red, reran, row

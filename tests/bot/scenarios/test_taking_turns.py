@@ -5,8 +5,8 @@ import time
 from contextlib import closing
 
 from analyzers.investigations import Cause
-from bot.calendar import DAY
-from bot.pages.activity import load_activity
+from bot.common.calendar import DAY
+from bot.render.pages.activity import load_activity
 from bot.store import retention, tasks
 from bot.store.database import transaction
 from bot.worker.lanes import Lanes

@@ -4,8 +4,8 @@ import pytest
 import requests
 from click.testing import CliRunner
 
-from bot.ci_variables import describe_job
 from bot.cli import main
+from bot.cli.ci_variables import describe_job
 from bot.github.payloads import RepositoryPayload
 from bot.store import repositories, tokens
 from tests.support.reports import TOLERANCE, junit

@@ -3,7 +3,7 @@ import time
 import pytest
 
 from analyzers.investigations import Cause
-from bot.calendar import WEEK, date, last_due
+from bot.common.calendar import WEEK, date, last_due
 from bot.store import retention
 from bot.worker.schedule import queue_periodic_work
 from gpu_runner.protocol import Outcome

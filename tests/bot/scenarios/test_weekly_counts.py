@@ -3,9 +3,9 @@
 import time
 
 from analyzers.investigations import Cause
-from bot.comments.weekly import render_weekly
+from bot.findings.weekly.summary import summarise
+from bot.render.comments.weekly import render_weekly
 from bot.store import repositories
-from bot.weekly.summary import summarise
 from tests.support.reports import LAUNCH, SHAPE, TOLERANCE, green, investigated, junit, red, reran
 
 RETRIED = (

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from bot.admin.serving import only_service
 from bot.cli import main
-from bot.serving import only_service
 from bot.store import database, gauges, tokens
 from tests.support.reports import SHAPE, red
 from tests.support.service import SteppedBot

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from sqlite_utils import Database
 
-from bot.comments.pull import render_pull_comment
 from bot.findings.pull import load_findings
 from bot.github.payloads import RunEvent
+from bot.render.comments.pull import render_pull_comment
 from bot.store import database, jobs, pulls, repositories, runners
 from bot.store.migrations import migrations
 from bot.store.tasks import Task

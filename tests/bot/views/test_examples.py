@@ -15,10 +15,10 @@ import requests
 from markdown_it import MarkdownIt
 
 from analyzers.investigations import Cause
-from bot.comments.local import render_local
-from bot.pages.files import investigations_page
-from bot.terminal.console import out
-from bot.terminal.investigation import show
+from bot.render.comments.local import render_local
+from bot.render.pages.files import investigations_page
+from bot.render.terminal.console import out
+from bot.render.terminal.investigation import show
 from bot.views.documents import answered_investigation_json
 from bot.views.links import Links
 from gpu_runner.protocol import Outcome

@@ -4,8 +4,8 @@ import pytest
 
 from analyzers.audits import Status
 from analyzers.errors import InputError
-from bot.comments.audit import render_audit
-from bot.pages.files import audit_page
+from bot.render.comments.audit import render_audit
+from bot.render.pages.files import audit_page
 from gpu_runner.audit import scheduling
 from gpu_runner.audit.applying import apply_all
 from gpu_runner.audit.audit import audit

@@ -1,0 +1,1 @@
+"""Installing the service, running its processes and checking on it."""

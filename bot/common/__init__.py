@@ -1,0 +1,1 @@
+"""What every part of the bot needs: the settings, the log and the calendar."""

@@ -1,1 +1,0 @@
-"""The quarantine on the command line and in the service."""
