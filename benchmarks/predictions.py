@@ -19,7 +19,7 @@ from analyzers.auditing.steps import Step
 from analyzers.auditing.survey import Survey
 from analyzers.audits import Status
 from benchmarks.tail_shapes import CAPPED, HELD_OUT, SHAPES, errors
-from gpu_runner.audit.crew import Crew
+from gpu_runner.audit.session_pool import SessionPool
 from gpu_runner.audit.surveying import Surveyor
 from gpu_runner.trials.subject import Subject
 
@@ -70,10 +70,10 @@ def cases(rng):
 
 def measure(folder, count, seed):
     subject = Subject("", folder, env={"PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"})
-    with Crew(subject, ["test_known.py"], 1, math.inf, threading.Event()) as crew:
+    with SessionPool(subject, ["test_known.py"], 1, math.inf, threading.Event()) as pool:
         for index in range(count):
             # Tests of one shape must not share their seeds.
-            surveyor = Surveyor(crew, crew.sessions[0], subject, folder, (seed * count + index) * 2 * TRIALS)
+            surveyor = Surveyor(pool, pool.sessions[0], subject, folder, (seed * count + index) * 2 * TRIALS)
             survey = Survey(f"test_known.py::test_{index}")
             while survey.trials < TRIALS and not survey.error:
                 surveyor.take(survey, Step("measure", 1, TRIALS - survey.trials), 600, 600)

@@ -21,7 +21,7 @@ from pathlib import Path
 import click
 
 from analyzers.errors import InputError
-from gpu_runner.trials.run import rerun
+from gpu_runner.trials.rerun import rerun
 from gpu_runner.trials.subject import Subject
 
 PACKAGES = {"numpy": "numpy", "scipy": "scipy", "sklearn": "scikit-learn"}

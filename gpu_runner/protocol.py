@@ -83,7 +83,7 @@ class Recipe(Message):
     trial_seconds: float = 300
 
 
-class Seen(Message):
+class CiFailure(Message):
     """A failure in CI."""
 
     diagnosis: Diagnosis
@@ -106,7 +106,7 @@ class Work(Message):
     # For an audit of the tests that differ from this commit's, in place of `case`.
     changed_since: Source | None = None
     # What an automatic job is to explain. Only such a job may use an earlier one's result.
-    seen: Seen | None = None
+    seen: CiFailure | None = None
     # The rerun only has to show that a known fault is unchanged, and may end once it has.
     may_stop_early: bool = False
     # CI's text does not tell whether `seen` is numeric. The job finds out first, and ends if it is not.

@@ -9,7 +9,7 @@ from analyzers.investigations import Count, Investigation
 from analyzers.quarantine.entries import Measurement, measurement, studied
 from analyzers.quarantine.gate import has_several_errors
 from analyzers.quarantine.sizes import Sizes, sizes_of
-from gpu_runner.devices.run import rerun
+from gpu_runner.devices.gpu_rerun import rerun
 from gpu_runner.trials.failures import failed_trial
 from gpu_runner.trials.session import Session
 from gpu_runner.trials.subject import MAX_SEED, Subject

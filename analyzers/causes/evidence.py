@@ -9,7 +9,7 @@ from analyzers.failures.model import Kind
 from analyzers.investigations import Count
 
 ExperimentName = Literal[
-    "nudge", "float64", "cancellation", "accumulation", "inputs", "step", "samples", "alignment",
+    "perturb", "float64", "cancellation", "accumulation", "inputs", "step", "samples", "alignment",
     "fill", "sequence", "process", "order", "fma", "tf32", "deterministic", "race",
 ]  # fmt: skip
 _SMALLEST_TILE = 8
@@ -46,8 +46,8 @@ class Widened:
     demotion: tuple[Dtype, str, int] | None = None
     # For half precision: without the test's own casts too, so that no rounding at all is left.
     unrounded: Reading | None = None
-    # The same with nudged inputs. Rounding that is out of sight, as inside a kernel, then comes out anew.
-    stirred: tuple[Reading, ...] = ()
+    # The same with perturbed inputs. Rounding that is out of sight, as inside a kernel, then comes out anew.
+    perturbed: tuple[Reading, ...] = ()
     # A format that values pass through by design. float8 and integers are never widened.
     through: Dtype | None = None
     # Compiled code took part; and it kept its narrow result, so that only the reference was widened.
@@ -82,9 +82,9 @@ class Study:
     # The lengths of the axes that the test draws.
     sizes: tuple[int, ...] = ()
     # Its random draws moved by a few ULP, and by `shift`; and the code's own arguments moved by `shift`.
-    nudged: list[Reading] = field(default_factory=list)
+    perturbed: list[Reading] = field(default_factory=list)
     shifted: list[Reading] = field(default_factory=list)
-    shaken: list[Reading] = field(default_factory=list)
+    shifted_arguments: list[Reading] = field(default_factory=list)
     shift: float = 1.0
     widened: Widened | None = None
     # For each line where a sum cancels, with its operand moved one way and the other. None until tried.

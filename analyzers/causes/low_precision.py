@@ -12,7 +12,7 @@ from analyzers.causes.formats import Dtype, is_low, is_quantised
 from analyzers.causes.observations import Check
 from analyzers.failures.error_size import EPSILON
 
-_FEWEST_NUDGES = 4
+_FEWEST_ULPS = 4
 _SIGNIFICANT = 4.5
 # In epsilons: the root mean square of one rounding's relative error.
 _ONE_ROUNDING = 0.21
@@ -21,29 +21,29 @@ _TERMS_PER_ROUNDING = 2.5
 
 
 def hides_rounding(widened: Widened) -> bool:
-    """Does the error that stays in float64 come out anew under a nudge? One that vanishes was an event."""
+    """Does the error that stays in float64 come out anew when perturbed? One that vanishes was an event."""
     still = widened.unrounded
     if still is None or still.actual is None:
         return False
     size = max(abs(still.residual), still.rms_error)
     return any(
         abs(one.residual - still.residual) > size / 4 and one.rms_error > still.rms_error / 10
-        for one in widened.stirred
+        for one in widened.perturbed
         if one.actual is not None
     )
 
 
-def averages_out(nudged: Sequence[Reading], error: float, floor: float, dtype: Dtype) -> bool | None:
+def averages_out(perturbed: Sequence[Reading], error: float, floor: float, dtype: Dtype) -> bool | None:
     """Do the failing element's errors centre on zero, over inputs that are near the failing one?"""
-    residuals = [one.residual for one in nudged if one.actual is not None]
-    if len(residuals) < _FEWEST_NUDGES:
+    residuals = [one.residual for one in perturbed if one.actual is not None]
+    if len(residuals) < _FEWEST_ULPS:
         return None
     # A constant that is rounded to half precision errs alike on every input.
     allowed = 0.0 if is_quantised(dtype) else floor
     bias = abs(statistics.median(residuals))
     if bias > max(error / 2, allowed, statistics.median(abs(abs(one) - bias) for one in residuals) * 2):
         return False
-    # Nudges of a percent end a flipped decision, and just as well a bug that needs a rare input.
+    # Perturbs of a percent end a flipped decision, and just as well a bug that needs a rare input.
     is_an_event = statistics.median(map(abs, residuals)) < error / 10 and error > 2 * floor
     return None if is_an_event else True
 

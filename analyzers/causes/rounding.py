@@ -1,4 +1,4 @@
-"""What the nudges and float64 say of one failing input: is its error rounding, and how large is it?"""
+"""What perturbation and float64 say of a failing input: is its error rounding, and how large is it?"""
 
 import itertools
 import math
@@ -84,7 +84,7 @@ class Input:
             return 0.0
         moves = [
             statistics.median_high(moves)
-            for readings in (self.study.shifted, self.study.shaken)
+            for readings in (self.study.shifted, self.study.shifted_arguments)
             if (moves := [max(self._moves(one)) for one in _measured(readings)])
         ]
         # Any shift also draws the error anew, which is no slope.
@@ -182,29 +182,29 @@ class Input:
     def is_fragile(self) -> bool | None:
         """Does moving the inputs by a few ULP change the outcome?"""
         if self.check:
-            changes = self._changes(self.study.nudged)
+            changes = self._changes(self.study.perturbed)
             return max(changes) >= _PART if changes else None
-        return not all(one.failed for one in self.study.nudged) if self.study.nudged else None
+        return not all(one.failed for one in self.study.perturbed) if self.study.perturbed else None
 
     @property
     def yields_to_a_shift(self) -> bool:
-        """A decision late in a long computation may need a larger push than a nudge."""
+        """A decision late in a long computation may need a larger push than a perturbation."""
         return any(map(self._is_gone, self.study.shifted))
 
     @property
     def is_all_or_nothing(self) -> bool:
-        """Each nudge or shift leaves the error as it is, or removes it."""
+        """Each perturbation or shift leaves the error as it is, or removes it."""
         shares = [
             abs(one.residual) / self.error
-            for one in _measured([*self.study.nudged, *self.study.shifted])
+            for one in _measured([*self.study.perturbed, *self.study.shifted])
             if self.error
         ]
         return bool(shares) and all(share < 0.02 or 0.8 < share < 1.2 for share in shares)
 
     @property
     def jumps_alone(self) -> bool:
-        """Nudges carry both sides across a real threshold. Where the code alone has one, it made it."""
-        readings = _measured([*self.study.nudged, *self.study.shifted])
+        """Perturbs carry both sides across a real threshold. Where the code alone has one, it made it."""
+        readings = _measured([*self.study.perturbed, *self.study.shifted])
         if not (self.check and is_low(self.study.dtype) and readings):
             return False
         jumps = [max(side) > self.error / 2 for side in zip(*map(self._moves, readings), strict=True)]
@@ -224,20 +224,20 @@ class Input:
         is_tiny = self.error <= 4 * self.epsilon * max(abs(check.actual), abs(check.desired))
         if self.fault.searched:
             return is_tiny or None
-        if "nudge" not in self.fault.tried or (self.wants_float64 and "float64" not in self.fault.tried):
+        if "perturb" not in self.fault.tried or (self.wants_float64 and "float64" not in self.fault.tried):
             return None
         if is_low(study.dtype) and self.is_cured is None:
             if low_precision.is_out_of_scale(self.spread, study.dtype):
                 return False
-            nudged = [*study.nudged, *study.shifted]
-            return low_precision.averages_out(nudged, self.error, self.floor, study.dtype)
+            perturbed = [*study.perturbed, *study.shifted]
+            return low_precision.averages_out(perturbed, self.error, self.floor, study.dtype)
         # In half precision, a bias as small as the rounding is still a percent or so.
         unrounded = study.widened.unrounded if study.widened and self.is_cured is False else None
         if unrounded and unrounded.actual is not None and self._left_in(unrounded) > 1 / 3:
             return False
         if self.is_cured is None and self._errs_alone:
             return False
-        if self.is_cured or is_tiny or self._is_redrawn(study.nudged):
+        if self.is_cured or is_tiny or self._is_redrawn(study.perturbed):
             return True
         if self.is_cured is False and study.dtype != "float64":
             # The test's own casts still round, which alone can leave a floor or two.
@@ -246,13 +246,13 @@ class Input:
             return False if self.sides_are_far_apart else None
         if self._is_redrawn(study.shifted):
             return True
-        if self.error <= FEW_ULP * self.floor and (not study.nudged or self.is_fragile):
+        if self.error <= FEW_ULP * self.floor and (not study.perturbed or self.is_fragile):
             return True
         steps = min(max(check.size, study.draws, FEW_ULP), _MOST_STEPS)
         if study.dtype == "float64" and self.error > self.epsilon**_PART * self.scale:
             return False
         is_large = self.ulps > steps and self.error > FEW_ULP * self.epsilon * self.scale
-        return False if study.nudged and is_large else None
+        return False if study.perturbed and is_large else None
 
     @property
     def _is_an_outlier(self) -> bool:
@@ -288,7 +288,9 @@ class Input:
         """A float64 test may hide a narrow step, if its error is of that size."""
         if self.study.dtype != "float64":
             return True
-        return bool(self.check) and not self._is_redrawn(self.study.nudged) and self.error < 1e-3 * self.scale
+        return (
+            bool(self.check) and not self._is_redrawn(self.study.perturbed) and self.error < 1e-3 * self.scale
+        )
 
     @property
     def unstable_line(self) -> Line | None:
@@ -376,7 +378,7 @@ class Input:
             # Half precision makes ties of its own, and the same data has them in float64 too.
             return self.is_near_a_tie if self.is_cured is None else self.gap <= 1
         if self.is_cured is not None or is_low(study.dtype):
-            # In half precision a nudge is a percent, which ends a bug that needs a rare input just as well.
+            # In half precision inputs move by a percent, which also ends a bug that needs a rare input.
             return self.is_cured
         if self.is_fragile is False and study.dtype == "float64":
             return not all(one.failed for one in study.shifted)
@@ -406,7 +408,7 @@ class Input:
             return False
         # A chaotic computation draws its whole result anew, and that is noise of another kind.
         is_small = self.error <= self.epsilon**_PART * self.scale
-        return is_small or (self.is_all_or_nothing and readings is self.study.nudged)
+        return is_small or (self.is_all_or_nothing and readings is self.study.perturbed)
 
     def _changes(self, readings: Sequence[Reading]) -> list[float]:
         """How much of the error each alteration changed. One that made it far larger broke the test."""

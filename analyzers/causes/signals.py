@@ -117,9 +117,9 @@ def raises(case: Case) -> bool | None:
     return is_fatal or (bool(fault.raised) and fault.kind is not Kind.SHAPE_MISMATCH)
 
 
-@signal("nudge", "float64")
+@signal("perturb", "float64")
 def rounding(case: Case) -> bool | None:
-    """Does the error go in float64, or come out anew and average out when the inputs are nudged?"""
+    """Does the error go in float64, or come out anew and average out when the inputs are perturbed?"""
     if not case.inputs or raises(case):
         return False if case.inputs else None
     answer = _most(one.is_rounding for one in case.inputs)
@@ -127,7 +127,7 @@ def rounding(case: Case) -> bool | None:
     return None if answer and not _is_seen(case) else answer
 
 
-@signal("nudge")
+@signal("perturb")
 def jump(case: Case) -> bool | None:
     """Is the failure all or nothing, such as an index, a shape, or a value on another branch?"""
     if not case.inputs or not case.inputs[0].check:
@@ -138,16 +138,16 @@ def jump(case: Case) -> bool | None:
         return one.sides_are_far_apart and one.is_all_or_nothing and is_large
 
     if not _most(map(jumps, case.inputs)):
-        # Without a nudge, a large error on rare inputs may be a jump as well as any other.
+        # Without a perturbation, a large error on rare inputs may be a jump as well as any other.
         untried = (
-            one.sides_are_far_apart and not (one.study.nudged or one.study.shifted) for one in case.inputs
+            one.sides_are_far_apart and not (one.study.perturbed or one.study.shifted) for one in case.inputs
         )
         is_out_of_reach = is_low(case.inputs[0].study.dtype) or case.evidence.command
         return None if _most(untried) and is_out_of_reach and separate(case) else False
     return _most(one.is_stuck for one in case.inputs) or separate(case)
 
 
-@signal("nudge")
+@signal("perturb")
 def fragile(case: Case) -> bool | None:
     """Does moving the inputs by a few ULP, or by a few thousand, change the outcome?"""
     answers = [one.yields_to_a_shift or one.is_fragile for one in case.inputs]
@@ -223,7 +223,7 @@ def ragged(case: Case) -> bool | None:
     return min(found.written, found.ragged) > _ALIGNED * found.aligned if found else None
 
 
-@signal("nudge")
+@signal("perturb")
 def brittle(case: Case) -> bool | None:
     """In low precision, is it only ever the code's result that jumps, and never the reference's?"""
     return len(case.inputs) > 1 and all(one.jumps_alone for one in case.inputs)
@@ -252,7 +252,7 @@ def demoted(case: Case) -> bool | None:
     return _most(map(is_demoted, case.inputs))
 
 
-@signal("nudge", "float64", "inputs")
+@signal("perturb", "float64", "inputs")
 def singular(case: Case) -> bool | None:
     """Is an input matrix nearly singular in its dtype, so that rounding decides whether the code gives up?"""
     if case.fault and (case.fault.kind in _FATAL or case.fault.searched):

@@ -18,6 +18,8 @@ _THROWN = {
     "tf32": "turned TF32 off",
     "deterministic": "asked for deterministic kernels",
 }
+# The experiment's name in JSON, which is released and so stays.
+PERTURBATION = "nudge"
 
 
 def describe_experiments(evidence: Evidence, cases: Sequence[Case]) -> list[Experiment]:
@@ -96,15 +98,15 @@ def _of_margins(case: Case) -> Iterator[Experiment]:
 def _of_inputs(case: Case) -> Iterator[Experiment]:
     studies = [one.study for one in case.inputs]
     changed = "moved the random inputs of failing seeds by a few ULP"
-    if nudged := [reading for study in studies for reading in study.nudged]:
+    if perturbed := [reading for study in studies for reading in study.perturbed]:
         moves = 2 * sum(bool(one.is_fragile) for one in case.inputs) > len(studies)
         finding = "The error changes completely, as rounding does." if moves else "The error stays as it was."
         if moves and all(one.is_rounding is False for one in case.inputs):
             finding = "Part of the error changes, and the rest stays."
-        yield _counted("nudge", changed, finding, nudged)
+        yield _counted(PERTURBATION, changed, finding, perturbed)
     elif any(study.shift != 1 for study in studies):
         yield Experiment(
-            "nudge", changed, "This could not be tested: the test was not seen to draw any floats."
+            PERTURBATION, changed, "This could not be tested: the test was not seen to draw any floats."
         )
     changed, cures = "ran failing seeds in float64, on the same data", [one.is_cured for one in case.inputs]
     widened = [study.widened for study in studies if study.widened and study.widened.altered]

@@ -7,7 +7,7 @@ from analyzers.failures.comparisons import Comparison, find_comparison
 from analyzers.failures.cuda import STICKY_FAULTS
 from analyzers.failures.error_size import estimate_error_size
 from analyzers.failures.facts import find_facts
-from analyzers.failures.kinds import Verdict, classify
+from analyzers.failures.kinds import Classification, classify
 from analyzers.failures.model import Diagnosis, Kind
 from analyzers.failures.raised import Raised, find_logged, find_raised
 from analyzers.failures.signature import lineage, signature
@@ -29,7 +29,7 @@ _SAYS_NOTHING = re.compile(
 class _Reading:
     raised: Raised
     comparison: Comparison | None
-    verdict: Verdict
+    verdict: Classification
 
 
 def diagnose(text: str) -> Diagnosis:

@@ -38,7 +38,7 @@ _STRUCTURAL = (Kind.SHAPE_MISMATCH, Kind.DTYPE_MISMATCH)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Classification:
     kind: Kind
     fault: str | None = None
     # A value past a limit. Its kind may depend on how far past, and its signature must not.
@@ -46,18 +46,18 @@ class Verdict:
     unclear: bool = False
 
 
-def classify(raised: Raised, comparison: Comparison | None) -> Verdict:
+def classify(raised: Raised, comparison: Comparison | None) -> Classification:
     words = _own_words(raised)
     if raised.type in _PLAIN_ERRORS or NOT_NUMERIC.is_in(words):
-        return Verdict(Kind.OTHER)
+        return Classification(Kind.OTHER)
     fault = find_gpu_fault(words, comparison)
     if raised.type in _FILE_ERRORS and not (fault and fault.kind is Kind.GPU_ENVIRONMENT):
-        return Verdict(Kind.OTHER)
+        return Classification(Kind.OTHER)
     if fault:
-        return Verdict(fault.kind, fault.name)
+        return Classification(fault.kind, fault.name)
     # Where two strings differ, their words are data.
     if comparison and comparison.is_of_strings:
-        return Verdict(Kind.OTHER)
+        return Classification(Kind.OTHER)
     kind = _worded_kind(words)
     # C++ aborts on an exception that nothing catches, and the exception is the failure.
     if kind is Kind.CRASH and (uncaught := _UNCAUGHT.search(raised.message)):
@@ -68,14 +68,16 @@ def classify(raised: Raised, comparison: Comparison | None) -> Verdict:
     if kind in (Kind.OTHER, Kind.TOLERANCE) and (raised.is_assertion or comparison):
         kind = judge_check(raised, comparison, worded_as_tolerance=kind is Kind.TOLERANCE)
     if kind is Kind.OTHER and comparison and misses_a_limit(raised, comparison):
-        return Verdict(Kind.TOLERANCE, is_limit=True)
+        return Classification(Kind.TOLERANCE, is_limit=True)
     if kind is Kind.OTHER and not (comparison and (comparison.numbers or comparison.op != "==")):
         kind = judge_printed_values(raised)
     if kind is Kind.OTHER:
-        return Verdict(kind, unclear=raised.is_assertion and hides_its_values(raised, comparison))
+        return Classification(kind, unclear=raised.is_assertion and hides_its_values(raised, comparison))
     if kind is Kind.CRASH:
-        return Verdict(kind, next((name for name, signs in SIGNALS.items() if signs.is_in(words)), None))
-    return Verdict(kind)
+        return Classification(
+            kind, next((name for name, signs in SIGNALS.items() if signs.is_in(words)), None)
+        )
+    return Classification(kind)
 
 
 def _worded_kind(words: str) -> Kind:

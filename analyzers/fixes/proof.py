@@ -22,7 +22,7 @@ MUST_CATCH_IN_NOISE = 3
 
 
 @dataclass(frozen=True)
-class Sight:
+class Sensitivity:
     """Which injected errors a check catches."""
 
     must_catch: float
@@ -80,7 +80,7 @@ class Proof:
     # The failure rate that the patch is to remove.
     before: Count
     failing_seeds: Count
-    sight: Sight
+    sensitivity: Sensitivity
     # On the test's own pinned seed, where the experiments lifted it.
     pinned: Count | None = None
     fresh: Count | None = None
@@ -95,7 +95,7 @@ class Proof:
     @property
     def refuted(self) -> bool:
         still_fails = any(count and count.failures for count in (self.failing_seeds, self.pinned, self.fresh))
-        return still_fails or self.sight.is_blind or self.breaks_a_neighbour
+        return still_fails or self.sensitivity.is_blind or self.breaks_a_neighbour
 
     @property
     def holds(self) -> bool:
@@ -105,7 +105,7 @@ class Proof:
             enough &= self.predicted is not None and self.predicted.rate <= RISKY_RATE
         were_tried = all(count.trials for count in (self.failing_seeds, self.pinned) if count)
         is_cleared = not (self.neighbours and self.neighbours.in_doubt)
-        return were_tried and is_cleared and enough and self.sight.sees and not self.refuted
+        return were_tried and is_cleared and enough and self.sensitivity.sees and not self.refuted
 
     def sentences(self) -> tuple[str, ...]:
         old = self.failing_seeds
@@ -124,7 +124,7 @@ class Proof:
             lines.append(
                 f"From how close it now comes, it is predicted to fail {how_often(self.predicted.rate)}."
             )
-        return (*lines, str(self.sight), *([str(self.neighbours)] if self.neighbours else []))
+        return (*lines, str(self.sensitivity), *([str(self.neighbours)] if self.neighbours else []))
 
     def _shortfall(self, clean: int, needed: int) -> str:
         if not self.before.failures:
@@ -163,7 +163,7 @@ def must_catch(
     return max(times * largest, 0 if is_noise else least), typical > 0
 
 
-def kept_sight(checks: Sequence[Check]) -> float:
+def kept_sensitivity(checks: Sequence[Check]) -> float:
     """What a patch that leaves the bound alone has to catch, however large the rounding was."""
     typical = statistics.median(check.scale for check in checks) or 1.0
     return 3 * statistics.median(check.rtol + check.atol / typical for check in checks) or math.inf

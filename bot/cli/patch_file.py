@@ -16,7 +16,7 @@ from analyzers.words import plural, printable
 from bot.cli.checkout import Checkout
 from bot.common.folders import repository_root
 from bot.views.fix_text import FixText, title
-from gpu_runner.investigation.scratch import read_sources
+from gpu_runner.experiments.scratch import read_sources
 
 WIDTH = 72
 HEADERS = """\

@@ -23,7 +23,7 @@ from gpu_runner.protocol import Outcome
 MANY_JOBS = 50
 
 
-class Verdict(Enum):
+class Attribution(Enum):
     """The answer to "is it my change?", in the order that an author should hear it."""
 
     BROKEN = auto()
@@ -38,13 +38,13 @@ class Verdict(Enum):
     FLAKY_BEFORE = auto()
 
 
-VERDICTS = {
-    Change.BROKEN: Verdict.BROKEN,
-    Change.WORSE: Verdict.WORSE,
-    Change.FAILED_BEFORE: Verdict.FAILED_BEFORE,
-    Change.TOO_RARE: Verdict.TOO_RARE,
-    Change.NOT_REPRODUCED: Verdict.NOT_REPRODUCED,
-    Change.UNUSABLE: Verdict.NOT_COMPARED,
+ATTRIBUTIONS = {
+    Change.BROKEN: Attribution.BROKEN,
+    Change.WORSE: Attribution.WORSE,
+    Change.FAILED_BEFORE: Attribution.FAILED_BEFORE,
+    Change.TOO_RARE: Attribution.TOO_RARE,
+    Change.NOT_REPRODUCED: Attribution.NOT_REPRODUCED,
+    Change.UNUSABLE: Attribution.NOT_COMPARED,
 }
 
 
@@ -181,20 +181,24 @@ class Finding:
         return self.investigated[1] if self.investigated else None
 
     @cached_property
-    def verdict(self) -> Verdict:
-        verdict = self._compared()
-        if verdict is Verdict.FAILED_BEFORE and not self.base_accounts_for_it:
-            return Verdict.NOT_COMPARED if self.head else self._without_the_head()
-        if verdict is Verdict.FAILED_BEFORE and (self.commoner_in_ci or self.bug_may_be_new):
-            return Verdict.NOT_COMPARED
+    def attribution(self) -> Attribution:
+        attribution = self._compared()
+        if attribution is Attribution.FAILED_BEFORE and not self.base_accounts_for_it:
+            return Attribution.NOT_COMPARED if self.head else self._without_the_head()
+        if attribution is Attribution.FAILED_BEFORE and (self.commoner_in_ci or self.bug_may_be_new):
+            return Attribution.NOT_COMPARED
         # Failing now and then on the base is not yet "flaky": a rare bug does that too.
-        if verdict is Verdict.FAILED_BEFORE and self.investigation and self.investigation.flaky:
-            return Verdict.FLAKY_BEFORE
+        if attribution is Attribution.FAILED_BEFORE and self.investigation and self.investigation.flaky:
+            return Attribution.FLAKY_BEFORE
         found_otherwise = self.investigation and self.investigation.cause not in (
             Cause.STABLE,
             Cause.INCONCLUSIVE,
         )
-        return Verdict.NOT_COMPARED if verdict is Verdict.NOT_REPRODUCED and found_otherwise else verdict
+        return (
+            Attribution.NOT_COMPARED
+            if attribution is Attribution.NOT_REPRODUCED and found_otherwise
+            else attribution
+        )
 
     @cached_property
     def commoner_in_ci(self) -> bool:
@@ -221,40 +225,42 @@ class Finding:
             for fault in found.faults
         )
 
-    def _compared(self) -> Verdict:
+    def _compared(self) -> Attribution:
         head, base = self.head, self.base
         if any(not side.ran_the_commit for side in (head, base) if side) or (base and base.may_need_its_data):
-            return Verdict.NOT_COMPARED
+            return Attribution.NOT_COMPARED
         if head and base:
-            return VERDICTS[changes.compare(head.tally, base.tally)]
+            return ATTRIBUTIONS[changes.compare(head.tally, base.tally)]
         # Only once the head has run: a test that the runner cannot find at all is not new.
         if head and (problem := self.problem("base")) and problem.problem == "no_such_test":
-            return Verdict.NEW
+            return Attribution.NEW
         if base and base.tally.failures:
-            return Verdict.FAILED_BEFORE
+            return Attribution.FAILED_BEFORE
         if head and not head.tally.failures:
-            return Verdict.NOT_REPRODUCED
+            return Attribution.NOT_REPRODUCED
         if self.waiting("rerun"):
-            return Verdict.PENDING
-        return Verdict.NOT_COMPARED if head or base else Verdict.NOT_RERUN
+            return Attribution.PENDING
+        return Attribution.NOT_COMPARED if head or base else Attribution.NOT_RERUN
 
-    def _without_the_head(self) -> Verdict:
+    def _without_the_head(self) -> Attribution:
         running = any(job.unfinished and job.side == "head" for job in self.jobs)
-        return Verdict.PENDING if running else Verdict.NOT_RERUN
+        return Attribution.PENDING if running else Attribution.NOT_RERUN
 
     @property
     def caught_a_change(self) -> bool:
         """The test did its job: the change broke it, or brought it in a state in which it never passes."""
-        never_passed = self.verdict is Verdict.NEW and self.head is not None and self.head.tally.always
+        never_passed = (
+            self.attribution is Attribution.NEW and self.head is not None and self.head.tally.always
+        )
         return self.blames_change or never_passed
 
     @property
     def blames_change(self) -> bool:
-        return self.verdict in (Verdict.BROKEN, Verdict.WORSE)
+        return self.attribution in (Attribution.BROKEN, Attribution.WORSE)
 
     @property
     def clears_change(self) -> bool:
-        return self.verdict in (Verdict.FLAKY_BEFORE, Verdict.FAILED_BEFORE)
+        return self.attribution in (Attribution.FLAKY_BEFORE, Attribution.FAILED_BEFORE)
 
     @cached_property
     def bug(self) -> Investigation | None:
@@ -272,7 +278,7 @@ class Finding:
     @property
     def rank(self) -> tuple[bool, int]:
         """What the author broke comes first, then real bugs, then the rest."""
-        return not (self.blames_change or self.real_bug), list(Verdict).index(self.verdict)
+        return not (self.blames_change or self.real_bug), list(Attribution).index(self.attribution)
 
 
 def _reruns(outcomes: list[Outcome]) -> list[tuple[Outcome, RerunResult]]:

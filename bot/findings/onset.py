@@ -6,7 +6,7 @@ from sqlite_utils import Database
 
 from analyzers.changes import compare, tally
 from analyzers.environments import Onset, onset_in_ci, version_changes
-from bot.findings.finding import Finding, Verdict
+from bot.findings.finding import Attribution, Finding
 from bot.store import jobs, runs, sightings
 
 # How far back to look.
@@ -15,7 +15,7 @@ RERUNS = 20
 
 
 def with_onset(db: Database, finding: Finding) -> Finding:
-    if finding.blames_change or finding.verdict is Verdict.NEW:
+    if finding.blames_change or finding.attribution is Attribution.NEW:
         return finding
     return replace(finding, onset=_on_the_runners(db, finding) or _in_ci(db, finding))
 

@@ -3,7 +3,7 @@
 from analyzers.failures.labels import format_number
 from analyzers.quarantine.sizes import MEASURES
 from analyzers.relevance import is_gpu_fault
-from bot.findings.finding import Finding, Verdict
+from bot.findings.finding import Attribution, Finding
 from bot.views.investigation import state
 from bot.views.text import Urgent, sentences
 
@@ -11,13 +11,13 @@ ON_THE_BRANCH = "This failure is on the default branch, so no open pull request 
 LOOK_HERE = "Look for the cause in this pull request, and do not loosen the test."
 LOOK_HERE_BRIEFLY = "look for the cause in the pull request"
 _BRIEFLY = {
-    Verdict.BROKEN: Urgent("yes, it broke the test"),
-    Verdict.WORSE: Urgent("yes, it makes the test fail more often"),
-    Verdict.NEW: Urgent("it adds this test"),
-    Verdict.FLAKY_BEFORE: "no, the test was already flaky",
-    Verdict.FAILED_BEFORE: "no, the test already failed",
-    Verdict.TOO_RARE: "the failure is too rare to tell",
-    Verdict.PENDING: "not known yet",
+    Attribution.BROKEN: Urgent("yes, it broke the test"),
+    Attribution.WORSE: Urgent("yes, it makes the test fail more often"),
+    Attribution.NEW: Urgent("it adds this test"),
+    Attribution.FLAKY_BEFORE: "no, the test was already flaky",
+    Attribution.FAILED_BEFORE: "no, the test already failed",
+    Attribution.TOO_RARE: "the failure is too rare to tell",
+    Attribution.PENDING: "not known yet",
 }
 WHY_NOT_RUN = {
     "checkout": "the checkout failed",
@@ -32,9 +32,9 @@ WHY_NOT_RUN = {
 
 def headline(finding: Finding) -> str:
     """Follows the test's name."""
-    verdict, found = finding.verdict, finding.investigation
+    verdict, found = finding.attribution, finding.investigation
     does = "failed with a GPU fault" if is_gpu_fault(finding.diagnosis.kind) else "failed"
-    if found and found.rerun.trials and (found.flaky or verdict is not Verdict.NOT_REPRODUCED):
+    if found and found.rerun.trials and (found.flaky or verdict is not Attribution.NOT_REPRODUCED):
         does = does if state(found).startswith("did not") else state(found)
     if finding.run.pull is None:
         return f"{does} on the default branch."
@@ -45,15 +45,15 @@ def headline(finding: Finding) -> str:
             )
         return f"{does}, and fails in the same way without this pull request."
     return {
-        Verdict.BROKEN: "is broken by this pull request.",
-        Verdict.WORSE: "fails more often because of this pull request.",
-        Verdict.NEW: f"is new in this pull request, and {does}.",
-        Verdict.PENDING: f"{does}, and it is not known yet whether this pull request is the cause.",
+        Attribution.BROKEN: "is broken by this pull request.",
+        Attribution.WORSE: "fails more often because of this pull request.",
+        Attribution.NEW: f"is new in this pull request, and {does}.",
+        Attribution.PENDING: f"{does}, and it is not known yet whether this pull request is the cause.",
     }.get(verdict, f"{does}, and this pull request may be the cause.")
 
 
 def caused_by_change(finding: Finding) -> bool | None:
-    if finding.blames_change or finding.verdict is Verdict.NEW:
+    if finding.blames_change or finding.attribution is Attribution.NEW:
         return True
     return False if finding.clears_change else None
 
@@ -61,15 +61,15 @@ def caused_by_change(finding: Finding) -> bool | None:
 def brief_change(finding: Finding) -> str:
     if finding.clears_change and not finding.head:
         return "the base fails in the same way"
-    return _BRIEFLY.get(finding.verdict, "not known")
+    return _BRIEFLY.get(finding.attribution, "not known")
 
 
 def reason(finding: Finding) -> str:
     """Why the question is still open. Where it is settled, the two rates are the reason."""
-    head, base, verdict = finding.head, finding.base, finding.verdict
+    head, base, verdict = finding.head, finding.base, finding.attribution
     if finding.run.pull is None:
         return sentences(ON_THE_BRANCH, _too_large(finding), not head and _not_run(finding))
-    if finding.blames_change or verdict is Verdict.NEW or (head and finding.clears_change):
+    if finding.blames_change or verdict is Attribution.NEW or (head and finding.clears_change):
         return ""
     if any(not side.ran_the_commit for side in (head, base) if side):
         return "The reruns loaded other code than this commit's, so they cannot tell."
@@ -83,12 +83,12 @@ def reason(finding: Finding) -> str:
             no_size and "The failure's text gives no size, so it cannot be matched with those on the base.",
             _too_common(finding),
         )
-    if verdict is Verdict.NOT_REPRODUCED:
+    if verdict is Attribution.NOT_REPRODUCED:
         return (
             "The reruns did not show CI's failure. That does not make it flaky, since CI may have had other"
             " inputs, hardware or libraries."
         )
-    if verdict is Verdict.TOO_RARE:
+    if verdict is Attribution.TOO_RARE:
         return "It fails too rarely to tell whether the difference below is chance."
     if finding.bug_may_be_new:
         return "The base is flaky too, but its reruns did not show this bug."

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from analyzers.environments import Onset, differences
 from analyzers.reruns import RerunResult
-from bot.findings.finding import Finding, Measured, Verdict
+from bot.findings.finding import Attribution, Finding, Measured
 from bot.views.evidence import LOG_END, Evidence, failures_by_signature, reuse_note
 from bot.views.failure import in_ci
 from bot.views.investigation import cause_in_full
@@ -37,7 +37,7 @@ def evidence_on(finding: Finding) -> Evidence:
 def _problem(finding: Finding) -> Outcome | None:
     if not finding.head and (problem := finding.problem("head")):
         return problem
-    return None if finding.base or finding.verdict is Verdict.NEW else finding.problem("base")
+    return None if finding.base or finding.attribution is Attribution.NEW else finding.problem("base")
 
 
 def _counts(finding: Finding) -> list[str]:

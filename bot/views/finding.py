@@ -3,7 +3,7 @@
 from analyzers.fixes.patches import is_for_compiled_code
 from analyzers.investigations import Cause, Investigation
 from analyzers.words import plural
-from bot.findings.finding import Finding, Measured, Verdict
+from bot.findings.finding import Attribution, Finding, Measured
 from bot.store.proposals import Proposal
 from bot.views import change, failure, investigation, rates
 from bot.views.answer import Answer, Brief
@@ -75,7 +75,7 @@ def _rate(finding: Finding) -> str:
 
 def _brief_rate(finding: Finding) -> str:
     measured, found = finding.head or finding.base, finding.investigation
-    if measured is None or finding.verdict is Verdict.NOT_RERUN:
+    if measured is None or finding.attribution is Attribution.NOT_RERUN:
         if finding.waiting("rerun"):
             return "being rerun"
         problem = finding.problem("head")
@@ -136,23 +136,23 @@ def how_to_apply(found: Investigation, directory: str, *, on_request: bool = Tru
 
 def _first_step(finding: Finding) -> str | None:
     """For the pull request's author, before anything that the test itself needs."""
-    measured, verdict = finding.head or finding.base, finding.verdict
+    measured, verdict = finding.head or finding.base, finding.attribution
     if finding.run.pull is None:
         return None
     if stale := next(
         filter(None, (stale_code_warning(one.outcome) for one in (finding.head, finding.base) if one)), None
     ):
         return stale
-    if verdict is Verdict.FLAKY_BEFORE and not finding.real_bug:
+    if verdict is Attribution.FLAKY_BEFORE and not finding.real_bug:
         return "Rerun CI to get this pull request through. The test still needs a lasting fix."
     if finding.clears_change:
         passes = measured and not measured.tally.always
         return sentences(
             "This pull request need not fix it, but someone should.", passes and "A rerun of CI may pass."
         )
-    if verdict is Verdict.PENDING:
+    if verdict is Attribution.PENDING:
         return "Wait for the reruns."
-    if verdict is Verdict.TOO_RARE:
+    if verdict is Attribution.TOO_RARE:
         return "Comment `/flaky rerun 100000` to compare more runs."
     if not finding.head and not finding.problem("head"):
         return "A maintainer can comment `/flaky rerun` to run this pull request's code."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from analyzers.failures.labels import kind_label
 from analyzers.failures.model import Kind
-from bot.findings.finding import Finding, Verdict
+from bot.findings.finding import Attribution, Finding
 from bot.findings.history import History
 from bot.findings.pull import PullFindings
 from bot.store.runners import Runner
@@ -23,16 +23,16 @@ SHOWN_RUNS = 8
 # Each follows a count of tests, and "was" or "were" goes in the braces.
 _REAL_BUG = "found a real bug"
 _COUNTED_AS = {
-    Verdict.BROKEN: "{} broken by this pull request",
-    Verdict.WORSE: "{} made worse by this pull request",
-    Verdict.NEW: "{} added by this pull request",
-    Verdict.FLAKY_BEFORE: "{} already flaky",
-    Verdict.FAILED_BEFORE: "{} already failing",
-    Verdict.TOO_RARE: "failed too rarely to compare with the base",
-    Verdict.NOT_REPRODUCED: "did not fail again",
-    Verdict.NOT_COMPARED: "could not be compared with the base",
-    Verdict.PENDING: "{} queued for reruns",
-    Verdict.NOT_RERUN: "{} not rerun",
+    Attribution.BROKEN: "{} broken by this pull request",
+    Attribution.WORSE: "{} made worse by this pull request",
+    Attribution.NEW: "{} added by this pull request",
+    Attribution.FLAKY_BEFORE: "{} already flaky",
+    Attribution.FAILED_BEFORE: "{} already failing",
+    Attribution.TOO_RARE: "failed too rarely to compare with the base",
+    Attribution.NOT_REPRODUCED: "did not fail again",
+    Attribution.NOT_COMPARED: "could not be compared with the base",
+    Attribution.PENDING: "{} queued for reruns",
+    Attribution.NOT_RERUN: "{} not rerun",
 }
 _MISSING = {
     "absent": "and left no test report.",
@@ -69,10 +69,10 @@ def summary(state: PullFindings) -> str:
         if not (_excuses(finding) and finding.failure.case.full in unexcused):
             is_bug = finding.real_bug and not finding.blames_change
             groups.setdefault(
-                finding.failure.case.full, _REAL_BUG if is_bug else _COUNTED_AS[finding.verdict]
+                finding.failure.case.full, _REAL_BUG if is_bug else _COUNTED_AS[finding.attribution]
             )
     counts = Counter(groups.values())
-    counts[_COUNTED_AS[Verdict.NOT_RERUN]] += state.unlisted.total()
+    counts[_COUNTED_AS[Attribution.NOT_RERUN]] += state.unlisted.total()
     unread = sum(run.unlisted for run in state.history.shown)
     return count_failures(
         {**counts, KNOCKED_ON: state.echoes, NOT_NUMERIC: len(not_numeric - groups.keys()), NOT_READ: unread}

@@ -18,7 +18,7 @@ from bot.store.pulls import Pull
 from bot.store.runs import Run
 from bot.store.sightings import Sighting
 from bot.worker.context import Context, optional
-from gpu_runner.protocol import Seen, Source, Work
+from gpu_runner.protocol import CiFailure, Source, Work
 
 # On the default branch a fault is looked into once in this long, however often it fails.
 BRANCH_PAUSE_SECONDS = 7 * 24 * 3600
@@ -114,8 +114,8 @@ def plan_first_reruns(context: Context, pull: Pull | None, run: Run, suspects: l
         )
 
 
-def _seen(failure: Failure) -> Seen:
-    return Seen(diagnosis=failure.diagnosis, sizes=sizes_of(failure.diagnosis, failure.text))
+def _seen(failure: Failure) -> CiFailure:
+    return CiFailure(diagnosis=failure.diagnosis, sizes=sizes_of(failure.diagnosis, failure.text))
 
 
 def _only_screens(job: StoredJob) -> bool:

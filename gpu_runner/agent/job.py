@@ -13,11 +13,11 @@ from analyzers.reruns import RerunResult
 from gpu_runner.agent.missing_gpu import start_up_wanted_a_gpu, wanted_a_gpu
 from gpu_runner.agent.reuse import EarlierResults
 from gpu_runner.agent.subjects import find_subject, project_subject
+from gpu_runner.cluster.cluster_rerun import rerun_job
 from gpu_runner.cluster.connection import ClusterError
-from gpu_runner.cluster.run import rerun_job
+from gpu_runner.devices.gpu_rerun import rerun
 from gpu_runner.devices.inventory import SickDevice, host_gpus
 from gpu_runner.devices.replay import with_replay
-from gpu_runner.devices.run import rerun
 from gpu_runner.protocol import STAGE_CHARACTERS, Job, Outcome, Source
 from gpu_runner.trials.command_worker import split_command
 from gpu_runner.trials.errors import CannotCollect, NoSuchTest

@@ -26,7 +26,7 @@ FRESH_SECONDS = 24 * 3600
 KEPT_RECORDS = 8
 
 
-class Record(BaseModel):
+class KeptResult(BaseModel):
     commit: str
     measured_at: float
     # None where that could not be watched.
@@ -44,7 +44,7 @@ class Record(BaseModel):
         return bool(found and found.fix and found.fix.patch) and _rerun_of(self.outcome).rate == 1
 
 
-_RECORDS = TypeAdapter(list[Record])
+_RECORDS = TypeAdapter(list[KeptResult])
 
 
 class EarlierResults:
@@ -93,7 +93,7 @@ class EarlierResults:
                 self._keep_investigation(record, outcome)
             return
         self._save(
-            Record(
+            KeptResult(
                 commit=self._preparation.commit,
                 measured_at=time.time(),
                 files_read=self._preparation.files_read(),
@@ -104,7 +104,7 @@ class EarlierResults:
             )
         )
 
-    def _keep_investigation(self, record: Record, outcome: Outcome) -> None:
+    def _keep_investigation(self, record: KeptResult, outcome: Outcome) -> None:
         record = record.model_copy(update={"investigated": outcome})
         if record.proved_more_than_it_ran:
             ours, theirs = self._preparation.files_read(), record.files_read
@@ -112,18 +112,18 @@ class EarlierResults:
             record = record.model_copy(update={"commit": self._preparation.commit, "files_read": read})
         self._save(record)
 
-    def _of_the_same_code(self) -> list[Record]:
+    def _of_the_same_code(self) -> list[KeptResult]:
         """The longest rerun first."""
         same = (one for one in self._records if not self._preparation.may_differ(one.commit, one.files_read))
         return sorted(same, key=lambda one: -_rerun_of(one.outcome).seeds_tried)
 
-    def _rerun_in(self, record: Record) -> Outcome | None:
+    def _rerun_in(self, record: KeptResult) -> Outcome | None:
         trials, budget = self.first_trials, self._work.budget_seconds
         as_long = record.budget_seconds is None or (budget is not None and record.budget_seconds >= budget)
         enough = _rerun_of(record.outcome).seeds_tried >= trials or (record.trials >= trials and as_long)
         return record.outcome if enough else None
 
-    def _investigation_in(self, record: Record) -> Outcome | None:
+    def _investigation_in(self, record: KeptResult) -> Outcome | None:
         found = record.investigated
         if not (found and found.investigation and self._saw_this_fault(record.outcome)):
             return None
@@ -135,12 +135,12 @@ class EarlierResults:
             update={"investigation": replace(found.investigation, experiments=experiments)}
         )
 
-    def _explained(self) -> Iterator[Record]:
+    def _explained(self) -> Iterator[KeptResult]:
         """The records of a fault like this one that were investigated at their own commit."""
         own = (one for one in self._records if one.investigated and not one.investigated.reused_from)
         return (one for one in own if self._saw_this_fault(one.outcome) and not one.proved_more_than_it_ran)
 
-    def _alike(self, rerun: RerunResult) -> Record | None:
+    def _alike(self, rerun: RerunResult) -> KeptResult | None:
         return next((one for one in self._explained() if fails_alike(rerun, _rerun_of(one.outcome))), None)
 
     def _inherited(self, rerun: RerunResult) -> Outcome | None:
@@ -171,7 +171,7 @@ class EarlierResults:
         names = (re.escape(PurePosixPath(path).name) for path in changed or ())
         return changed is None or any(re.search(rf"(?<!\w){name}(?!\w)", words) for name in names)
 
-    def _load(self) -> list[Record]:
+    def _load(self) -> list[KeptResult]:
         try:
             records = _RECORDS.validate_json(self._preparation.cache.read(self._key) or "[]")
         except ValidationError:
@@ -179,7 +179,7 @@ class EarlierResults:
             return []
         return [one for one in records if time.time() - one.measured_at < FRESH_SECONDS]
 
-    def _save(self, record: Record) -> None:
+    def _save(self, record: KeptResult) -> None:
         """The most recently used comes first."""
         others = [one for one in self._records if one.measured_at != record.measured_at]
         self._records = [record, *others][:KEPT_RECORDS]

@@ -7,7 +7,7 @@ from analyzers.fixes.merging import Merger
 from analyzers.fixes.patches import PatchDoesNotApply, apply_patch, patched_paths, unified_diff
 from analyzers.investigations import Fix
 from analyzers.words import plural
-from gpu_runner.investigation.scratch import read_sources
+from gpu_runner.experiments.scratch import read_sources
 from gpu_runner.investigation.workdir import apply_fix
 
 

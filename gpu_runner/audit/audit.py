@@ -11,14 +11,14 @@ from analyzers.auditing.survey import Survey
 from analyzers.audits import Audit, AuditedTest, Status
 from analyzers.errors import InputError
 from analyzers.words import printable
-from gpu_runner.audit.crew import Crew
 from gpu_runner.audit.scheduling import Schedule
 from gpu_runner.audit.scope import Scope
+from gpu_runner.audit.session_pool import SessionPool
 from gpu_runner.audit.surveying import Surveyor
-from gpu_runner.devices.run import warm_up
+from gpu_runner.devices.gpu_rerun import warm_up
 from gpu_runner.trials.errors import SkippedModule, not_found
 from gpu_runner.trials.listing import Listing
-from gpu_runner.trials.run import check_request
+from gpu_runner.trials.rerun import check_request
 from gpu_runner.trials.session import Session
 from gpu_runner.trials.subject import Subject
 
@@ -54,19 +54,19 @@ def audit(
         # As in a rerun with several workers, OpenMP's threads must not spin.
         waiting = {"OMP_WAIT_POLICY": os.environ.get("OMP_WAIT_POLICY", "PASSIVE")}
         subject = replace(subject, env={**waiting, **subject.env})
-    with Crew(subject, scope.targets, jobs, budget, stop) as crew:
+    with SessionPool(subject, scope.targets, jobs, budget, stop) as pool:
         listings: dict[Session, Listing] = {}
-        crew.work(lambda one: listings.update({one: warm_up(one, crew.stop)}), lambda: report("collecting"))
-        listing = listings[crew.sessions[0]]
+        pool.work(lambda one: listings.update({one: warm_up(one, pool.stop)}), lambda: report("collecting"))
+        listing = listings[pool.sessions[0]]
         skips = [str(listing.problem)] if isinstance(listing.problem, SkippedModule) else []
         if not listing.tests and (changed is None or (listing.problem and not skips)):
             raise listing.problem or not_found(f"in {' '.join(targets) or 'this folder'}"[:300])
         surveys = [Survey(test.address) for test in listing.tests if scope.holds(test.address)]
-        schedule = Schedule(crew, surveys)
-        surveyors = {one: Surveyor(crew, one, subject, root, first_seed) for one in crew.sessions}
+        schedule = Schedule(pool, surveys)
+        surveyors = {one: Surveyor(pool, one, subject, root, first_seed) for one in pool.sessions}
         while True:
-            crew.work(lambda one: schedule.survey(surveyors[one]), lambda: report(schedule.progress))
-            crew.work(lambda one: schedule.patch(surveyors[one]), lambda: report(schedule.progress))
+            pool.work(lambda one: schedule.survey(surveyors[one]), lambda: report(schedule.progress))
+            pool.work(lambda one: schedule.patch(surveyors[one]), lambda: report(schedule.progress))
             if not schedule.resume():
                 break
     tests = [judge(survey) for survey in surveys]
@@ -75,7 +75,7 @@ def audit(
     }
     return Audit(
         (*tests, *(AuditedTest(file, Status.UNMEASURED, reason=why) for file, why in unloaded.items())),
-        crew.spent,
+        pool.spent,
         partial=stop.is_set() or any(one.reason == NOT_REACHED for one in tests),
         warnings=(*(f"{file}: {why}" for file, why in unloaded.items()), *skips),
     )

@@ -57,7 +57,7 @@ class Patcher:
             first_seed=surveyor.first_seed,
             earlier=None if survey.is_pinned or survey.isolate else survey.result,
             root=surveyor.root,
-            stop=surveyor.crew.stop,
+            stop=surveyor.pool.stop,
             session=surveyor.session,
         )
         # It may not have met a rare failure again.

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from analyzers.auditing.series import Key, Series, combined
 from analyzers.auditing.survey import Survey
+from analyzers.auditing.tighter import tighter_bounds, tighter_candidates
 from analyzers.audits import RISKY_RATE, Prediction
 from analyzers.causes.evidence import Evidence
 from analyzers.causes.margins import centre_of, spread_of
@@ -18,17 +19,16 @@ from analyzers.fixes.candidates import noise_candidates, rounding_candidates
 from analyzers.fixes.faults import RoundingFault
 from analyzers.fixes.merging import Merger
 from analyzers.fixes.patches import Texts, unified_diff
-from analyzers.fixes.proof import Sight
+from analyzers.fixes.proof import Sensitivity
 from analyzers.fixes.source import Candidate, Sources
-from analyzers.fixes.tighter import tighter_bounds, tighter_candidates
 from analyzers.investigations import Cause, Count, Fix
 from gpu_runner.audit.surveying import Surveyor
+from gpu_runner.experiments.executor import TrialExecutor
 from gpu_runner.experiments.instruments import Instruments
-from gpu_runner.experiments.lab import Lab
 from gpu_runner.experiments.margins import Margins
 from gpu_runner.experiments.moved import find_moved
 from gpu_runner.investigation import workdir
-from gpu_runner.investigation.mending import APPLIES_ELSEWHERE, CANDIDATES
+from gpu_runner.investigation.patch_search import APPLIES_ELSEWHERE, CANDIDATES
 from gpu_runner.investigation.predicting import series_under
 from gpu_runner.investigation.proving import Prover
 
@@ -50,12 +50,14 @@ class Rebounder:
     def __init__(self, surveyor: Surveyor, survey: Survey, seconds: float) -> None:
         assert survey.result
         self.survey = survey
-        self.lab = lab = Lab(surveyor.session, seconds, surveyor.first_seed, surveyor.crew.stop)
-        lab.subject = surveyor.variant(survey)
-        lab.trial_seconds = survey.result.trial_seconds / survey.trials
-        lab.start_up_seconds = surveyor.session.start_up_seconds
-        lab.use_up(surveyor.first_seed + survey.result.seeds_tried)
-        self.instruments = Instruments(lab, surveyor.project(survey))
+        self.executor = executor = TrialExecutor(
+            surveyor.session, seconds, surveyor.first_seed, surveyor.pool.stop
+        )
+        executor.subject = surveyor.variant(survey)
+        executor.trial_seconds = survey.result.trial_seconds / survey.trials
+        executor.start_up_seconds = surveyor.session.start_up_seconds
+        executor.use_up(surveyor.first_seed + survey.result.seeds_tried)
+        self.instruments = Instruments(executor, surveyor.project(survey))
         self.instruments.executed = survey.executed
         count = Count(0, survey.trials)
         evidence = Evidence(count, count, is_pinned=False, unpinned=count if survey.is_pinned else None)
@@ -105,16 +107,16 @@ class Rebounder:
 
     def _faults(self, keys: Sequence[Key]) -> list[RoundingFault]:
         """Those checks that can be measured again in the time, each with the variables around it."""
-        lab, instruments, survey = self.lab, self.instruments, self.survey
+        executor, instruments, survey = self.executor, self.instruments, self.survey
         self.series = [survey.series[key] for key in keys[:MOST_CHECKS]]
         ranked = itertools.zip_longest(*(one.closest_seeds for one in self.series))
         closest = list(dict.fromkeys(seed for turn in ranked for seed in turn if seed is not None))
-        instruments.failing = closest = closest[: max(len(self.series), lab.fitting(lab.leisure))]
-        usual = [seed for seed in lab.seeds(SAMPLE_TRIALS * survey.is_random) if seed not in closest]
+        instruments.failing = closest = closest[: max(len(self.series), executor.fitting(executor.leisure))]
+        usual = [seed for seed in executor.seeds(SAMPLE_TRIALS * survey.is_random) if seed not in closest]
         self.margins.sample = instruments.observe(
             [*closest, *usual],
             0.2,
-            until=lambda count, seconds: count.trials >= len(closest) + 20 and seconds > lab.leisure,
+            until=lambda count, seconds: count.trials >= len(closest) + 20 and seconds > executor.leisure,
         )
         self.original = self._sources().texts
         return [fault for one in self.series if (fault := self._fault(one))]
@@ -163,9 +165,9 @@ class Rebounder:
                 parts.append(part)
         if not parts:
             hint = Fix(kind, title, f"No patch held up. {self.objection}", None, False)
-            return hint if attempts and self.lab.left else None
-        (first, sight, _), texts = parts[0], merger.texts
-        proof, _ = self.prover.prove(self.original, texts, sight, ())
+            return hint if attempts and self.executor.left else None
+        (first, sensitivity, _), texts = parts[0], merger.texts
+        proof, _ = self.prover.prove(self.original, texts, sensitivity, ())
         proof = replace(proof, predicted=combined(part[2] for part in parts))
         advice = [first.advice]
         if len(parts) > 1:
@@ -178,10 +180,12 @@ class Rebounder:
 
     def _try(
         self, fault: RoundingFault, candidate: Candidate, top: float | None
-    ) -> tuple[Candidate, Sight, Prediction] | None:
+    ) -> tuple[Candidate, Sensitivity, Prediction] | None:
         texts = candidate.texts
         # A patch outside the working folder would not apply from it.
-        if not self.lab.left or any(path.startswith("..") or path not in self.original for path in texts):
+        if not self.executor.left or any(
+            path.startswith("..") or path not in self.original for path in texts
+        ):
             return None
         seen = self.instruments.observe(self.instruments.failing[:3], 0.2, texts=texts)
         moved = find_moved(fault.check, self.original, texts, seen)
@@ -192,11 +196,11 @@ class Rebounder:
         if predicted is None or predicted.rate > RISKY_RATE / (1 if is_level else 10):
             return None
         if is_level:
-            sight = self.prover.sight_of_skew(fault, moved, texts)
+            sensitivity = self.prover.sensitivity_to_skew(fault, moved, texts)
         else:
-            sight = self.prover.sight(fault, moved, texts, keeps_bound=False, top=top)
+            sensitivity = self.prover.sensitivity(fault, moved, texts, keeps_bound=False, top=top)
         self.objection = "Each bound that could be written would miss a real error."
-        return (candidate, sight, predicted) if sight.sees else None
+        return (candidate, sensitivity, predicted) if sensitivity.sees else None
 
     def _predict(self, check: Check, texts: Texts) -> Prediction | None:
         if not self.survey.varies:

@@ -10,8 +10,8 @@ from analyzers.auditing.steps import AT_ONCE, FEW_MARGINS, Step, next_step
 from analyzers.auditing.survey import Survey
 from analyzers.audits import Status
 from analyzers.words import plural
-from gpu_runner.audit.crew import Crew
 from gpu_runner.audit.patching import Patcher
+from gpu_runner.audit.session_pool import SessionPool
 from gpu_runner.audit.surveying import Surveyor
 
 # A first look at a random test goes on this long, since a second would cost another fork.
@@ -29,8 +29,8 @@ _MENDABLE = (Status.FLAKY, Status.AT_RISK, Status.LOOSE)
 class Schedule:
     """Each of its three stages is run by all surveyors at once."""
 
-    def __init__(self, crew: Crew, surveys: Sequence[Survey]) -> None:
-        self.crew = crew
+    def __init__(self, pool: SessionPool, surveys: Sequence[Survey]) -> None:
+        self.pool = pool
         self.surveys = surveys
         self._lock = threading.Lock()
         self._unseen = deque(range(len(surveys)))
@@ -39,7 +39,7 @@ class Schedule:
         self._findings: set[int] = set()
         self._patched: set[int] = set()
         self._patcher: Patcher | None = None
-        self._after_first_looks = crew.left
+        self._after_first_looks = pool.left
         self._unpatched: deque[Survey] | None = None
 
     @property
@@ -66,15 +66,15 @@ class Schedule:
     @property
     def _left(self) -> float:
         needs_patches = len(self._findings) > len(self._patched)
-        return max(self.crew.left - FOR_PATCHES * self._after_first_looks * needs_patches, 0.0)
+        return max(self.pool.left - FOR_PATCHES * self._after_first_looks * needs_patches, 0.0)
 
     def _next_turn(self) -> tuple[int, Step, float, float] | None:
         with self._lock:
-            left = self.crew.left
+            left = self.pool.left
             is_urgent = bool(self._waiting) and self._waiting[0][2].weight == AT_ONCE
             if left and self._unseen and not is_urgent:
                 self._after_first_looks = left
-                share = self.crew.budget * len(self.crew.sessions) / len(self.surveys)
+                share = self.pool.budget * len(self.pool.sessions) / len(self.surveys)
                 patience = min(max(share, FIRST_PATIENCE), left / 2)
                 return self._unseen.popleft(), Step("measure", 1, FEW_MARGINS), FIRST_SECONDS, patience
             if left and self._waiting and (self._left or is_urgent):
@@ -91,20 +91,20 @@ class Schedule:
                 self._patched.update(order)
                 self._unpatched = deque(self.surveys[index] for index in order)
             patcher = self._patcher = self._patcher or Patcher(self.surveys)
-        while self.crew.left:
+        while self.pool.left:
             with self._lock:
                 if not self._unpatched:
                     return
-                share = self.crew.left * len(self.crew.sessions) / len(self._unpatched)
+                share = self.pool.left * len(self.pool.sessions) / len(self._unpatched)
                 survey = self._unpatched.popleft()
-            seconds = min(max(share, PATCH_SECONDS[0]), PATCH_SECONDS[1], self.crew.left)
+            seconds = min(max(share, PATCH_SECONDS[0]), PATCH_SECONDS[1], self.pool.left)
             patcher.patch(surveyor, survey, seconds)
 
     def resume(self) -> bool:
         """Give the time that the patches have left to the other tests, if any still needs trials."""
         self._waiting = sorted(turn for turn in self._waiting if turn[1] not in self._patched)
-        self._unpatched, self._after_first_looks = None, self.crew.left
-        return bool(self._waiting) and self.crew.left > PATCH_SECONDS[0]
+        self._unpatched, self._after_first_looks = None, self.pool.left
+        return bool(self._waiting) and self.pool.left > PATCH_SECONDS[0]
 
     def _urgency(self, index: int) -> tuple[bool, float, int]:
         """A pinned test is green in CI however it fares on other seeds."""

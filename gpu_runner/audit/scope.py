@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from analyzers.auditing.edited import Edits, holds_tests
-from gpu_runner.investigation.scratch import read_sources
+from gpu_runner.experiments.scratch import read_sources
 from gpu_runner.trials.locate import pytest_targets
 from gpu_runner.trials.subject import Subject
 

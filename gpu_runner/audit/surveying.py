@@ -16,8 +16,8 @@ from analyzers.auditing.survey import Survey
 from analyzers.errors import InputError
 from analyzers.investigations import Count
 from analyzers.reruns import RELIES_ON_ITS_DATA, RerunResult
-from gpu_runner.audit.crew import Crew
-from gpu_runner.devices.run import rerun, warm_up
+from gpu_runner.audit.session_pool import SessionPool
+from gpu_runner.devices.gpu_rerun import rerun, warm_up
 from gpu_runner.experiments.instruments import observed
 from gpu_runner.experiments.project import Project, project_of
 from gpu_runner.trials.session import Session
@@ -41,8 +41,10 @@ class _Discovered(BaseModel):
 
 
 class Surveyor:
-    def __init__(self, crew: Crew, session: Session, subject: Subject, root: Path, first_seed: int) -> None:
-        self.crew = crew
+    def __init__(
+        self, pool: SessionPool, session: Session, subject: Subject, root: Path, first_seed: int
+    ) -> None:
+        self.pool = pool
         self.session = session
         self.subject = subject
         self.root = root
@@ -71,7 +73,7 @@ class Surveyor:
         if not self.session.is_warm:
             # A test that ran in place has ended the process. The next is not charged for a new one.
             self.session.close()
-            warm_up(self.session, self.crew.stop)
+            warm_up(self.session, self.pool.stop)
         self.session.turn_to(replace(self.subject, test=survey.test))
 
     def variant(self, survey: Survey) -> Subject:
@@ -115,7 +117,7 @@ class Surveyor:
             hang = min(math.ceil(max(LEAST_PATIENCE, PATIENCE * self._pace(survey))), subject.timeout)
             subject, patience = replace(subject, timeout=hang), max(patience, hang + 1)
         part = self._run(subject, seeds, seconds + patience, probes, note, halt)
-        if survey.measured < 2 and not self.crew.stop.is_set():
+        if survey.measured < 2 and not self.pool.stop.is_set():
             survey.waited = time.monotonic() - began
         part = replace(part, requested=part.seeds_tried, warnings=())
         survey.result = earlier.followed_by(part) if earlier else part if part.seeds_tried else None
@@ -163,17 +165,17 @@ class Surveyor:
             subject,
             seeds,
             session=self.session,
-            budget=min(seconds, self.crew.left),
+            budget=min(seconds, self.pool.left),
             stop=halt,
             probes={"brief": {}, **probes},
             on_trial=on_trial,
-            on_progress=lambda _: halt.set() if self.crew.stop.is_set() else None,
+            on_progress=lambda _: halt.set() if self.pool.stop.is_set() else None,
             inventory=False,
         )
 
     def _check(self, survey: Survey, subject: Subject, seeds: Sequence[int], **options: Any) -> RerunResult:
         """A few trials that decide a status."""
-        seconds = max(LEAST_PATIENCE, 5 * self._pace(survey) * len(seeds), self.crew.left / 10)
+        seconds = max(LEAST_PATIENCE, 5 * self._pace(survey) * len(seeds), self.pool.left / 10)
         return self._run(subject, seeds, seconds, options.pop("probes", {}), **options)
 
     def _replay(self, survey: Survey) -> None:
@@ -227,7 +229,7 @@ class Surveyor:
         self._check(
             survey, self.variant(survey), [seed for _, seed, _ in runs], probes=probes, on_trial=trials.append
         )
-        for key in keys if self.crew.left else ():
+        for key in keys if self.pool.left else ():
             seen = [
                 observed(replace(trial, probes={"measure": trial.probes.get("survey")}), 0)
                 for (own, _, _), trial in zip(runs, trials, strict=False)

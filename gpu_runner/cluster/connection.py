@@ -18,8 +18,8 @@ from pydantic import ValidationError
 
 from analyzers.errors import InputError
 from analyzers.words import printable
+from gpu_runner.cluster.bundle import ARCHIVE
 from gpu_runner.cluster.orders import Answer, Order
-from gpu_runner.cluster.parcel import ARCHIVE
 
 CONNECT_SECONDS = 10
 # How many times Ray starts a range again when its node or its worker dies.

@@ -15,11 +15,11 @@ from typing import Any
 
 from analyzers.errors import InputError
 from analyzers.reruns import RerunResult
+from gpu_runner.cluster.bundle import unpack
 from gpu_runner.cluster.orders import Answer, Order, Sandbox
-from gpu_runner.cluster.parcel import unpack
+from gpu_runner.devices.gpu_rerun import rerun
 from gpu_runner.devices.inventory import SickDevice, describe_fault, host_gpus
 from gpu_runner.devices.replay import with_replay
-from gpu_runner.devices.run import rerun
 from gpu_runner.sandbox.check import why_no_sandbox
 from gpu_runner.sandbox.interpreter import inspect_interpreter
 from gpu_runner.sandbox.keeper import KeptJob, Send

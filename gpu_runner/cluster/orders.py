@@ -34,7 +34,7 @@ class Sandbox(Message):
 
 class Order(Message):
     test: SentSubject
-    # The folder that the parcel holds.
+    # The folder that the bundle holds.
     root: Path
     # None for a person's own code, which runs as it would in their terminal.
     sandbox: Sandbox | None

@@ -12,7 +12,7 @@ from analyzers.investigations import Count, Experiment
 from analyzers.reruns import RerunResult
 from analyzers.words import printable
 from gpu_runner.devices import sanitizer
-from gpu_runner.devices.run import rerun
+from gpu_runner.devices.gpu_rerun import rerun
 from gpu_runner.devices.watch import used_gpu
 from gpu_runner.trials.subject import Subject
 

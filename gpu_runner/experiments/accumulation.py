@@ -13,7 +13,7 @@ MOST_KERNELS = 3
 
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
-    instruments.lab.stage("accumulating in float32")
+    instruments.executor.stage("accumulating in float32")
     studies = [study for study in studies_of(faults) if study.dtype in ("float16", "bfloat16")]
     for study, [seen] in instruments.alter(studies, _variants, "accumulate"):
         study.accumulated = reading_of(study, seen)

@@ -14,7 +14,7 @@ TRIES = 2
 
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
-    instruments.lab.stage("looking for a sum that cancels")
+    instruments.executor.stage("looking for a sum that cancels")
     suspects = [one.study for case in cases_of(evidence) for one in unstable_suspects(case)]
     studies = [study for study in suspects if study.jittered is None]
     found = instruments.alter(studies, lambda study: [_jitter(study, 0)], "jitter")

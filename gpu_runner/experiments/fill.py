@@ -18,7 +18,7 @@ _FAR = 10
 
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
-    instruments.lab.stage("filling fresh memory")
+    instruments.executor.stage("filling fresh memory")
     known = (list(fault.margins)[:SEEDS] for fault in evidence.faults if fault.kind is not Kind.TIMEOUT)
     seeds = list(dict.fromkeys([*(seed for some in known for seed in some), *instruments.failing[:SEEDS]]))
     seen = instruments.observe([seed for seed in seeds for _ in _PLAN], 0.1, _PLAN * len(seeds), mode="fill")

@@ -9,18 +9,18 @@ from analyzers.causes.observations import Observation
 from analyzers.causes.rounding import FEW_ULP, Input
 from analyzers.failures.error_size import EPSILON
 from analyzers.fixes.sides import locate_sides
-from gpu_runner.experiments import nudge
+from gpu_runner.experiments import perturbation
 from gpu_runner.experiments.instruments import Instruments, Variant, reading_of, studies_of
 
 # The first turn shows in which dtype each draw is made.
 _WATCH, _WIDE = {"kind": "watch"}, {"kind": "float64"}
-_STIRS = 2
+_PERTURBED_RUNS = 2
 # The largest error that rounding to a format makes is rarely under this many ULP of the data's scale.
 _LEAST_ULP = 0.15
 
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
-    instruments.lab.stage("running in float64")
+    instruments.executor.stage("running in float64")
     studies = [study for study in studies_of(faults) if study.widened is None]
     for study, (watched, seen) in instruments.alter(studies, lambda _: [_WATCH, _WIDE], "float64"):
         study.widened = _widened(study, watched, seen, evidence.native)
@@ -31,12 +31,12 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
 
     _around_kernels(instruments, [one.study for one in inputs() if _defeats_float64(one)])
     left = [one.study for one in inputs() if _is_left_in_low_precision(one)]
-    for study, (_, unrounded, *stirred) in instruments.alter(left, _without_rounding, "float64"):
+    for study, (_, unrounded, *perturbed) in instruments.alter(left, _without_rounding, "float64"):
         assert study.widened
-        readings = tuple(reading for one in stirred if one.draws and (reading := reading_of(study, one)))
-        study.widened = replace(study.widened, unrounded=reading_of(study, unrounded), stirred=readings)
+        readings = tuple(reading for one in perturbed if one.draws and (reading := reading_of(study, one)))
+        study.widened = replace(study.widened, unrounded=reading_of(study, unrounded), perturbed=readings)
     if narrowed := [fault for fault in faults if _adopts_a_format([i for i in inputs() if i.fault is fault])]:
-        nudge.run(instruments, evidence, narrowed)
+        perturbation.run(instruments, evidence, narrowed)
     for fault in faults:
         if (check := fault.studies[0].check) and (check := check.beneath or check).form == "close":
             sides = locate_sides(instruments.sources(check), check)
@@ -84,8 +84,13 @@ def _adopts_a_format(inputs: Sequence[Input]) -> bool:
     if not found or 2 * len(found) < len(inputs):
         return False
     for study in (one.study for one in inputs):
-        # The nudges were too small for this format.
-        study.dtype, study.nudged, study.shifted, study.shaken = narrowest_dtype(*found), [], [], []
+        # The perturbations were too small for this format.
+        study.dtype, study.perturbed, study.shifted, study.shifted_arguments = (
+            narrowest_dtype(*found),
+            [],
+            [],
+            [],
+        )
     return True
 
 
@@ -108,8 +113,8 @@ def _around_kernels(instruments: Instruments, studies: Sequence[Study]) -> None:
 
 
 def _without_rounding(study: Study) -> list[Variant]:
-    """Where no rounding is left, a nudge hardly changes the error. So nudges show any that is hidden."""
+    """With no rounding left, a perturbation hardly changes the error. So it shows any that is hidden."""
     assert study.widened
     dtype, unrounded = narrowest_dtype(study.dtype, study.widened.through), {**_WIDE, "unrounded": True}
-    stirs = [{**nudge.variant(dtype, 4, salt), **unrounded} for salt in range(_STIRS)]
-    return [_WATCH, unrounded, *stirs]
+    perturbations = [{**perturbation.variant(dtype, 4, salt), **unrounded} for salt in range(_PERTURBED_RUNS)]
+    return [_WATCH, unrounded, *perturbations]

@@ -14,10 +14,10 @@ NEAR = 32
 
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
-    lab = instruments.lab
+    executor = instruments.executor
     if not (studies := [study for study in studies_of(faults) if study.inputs is None]):
         return
-    lab.stage("looking at the failing inputs")
+    executor.stage("looking at the failing inputs")
     failing = instruments.alter(
         studies, lambda s: [{"kind": "inspect", "amount": NEAR * EPSILON[s.dtype]}], "inspect"
     )
@@ -26,7 +26,7 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
         0.1,
         [{"kind": "inspect", "amount": 0.0}],
         mode="inspect",
-        until=lambda count, seconds: count.trials >= FEWEST_PASSING and seconds > lab.leisure,
+        until=lambda count, seconds: count.trials >= FEWEST_PASSING and seconds > executor.leisure,
     )
     is_enough = len(passing) >= FEWEST_PASSING
     for study, [seen] in failing:

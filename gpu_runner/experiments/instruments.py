@@ -11,7 +11,7 @@ from analyzers.causes.observations import Check, Observation, Site
 from analyzers.fixes.patches import Texts
 from analyzers.fixes.source import Sources
 from analyzers.investigations import Count
-from gpu_runner.experiments.lab import Lab
+from gpu_runner.experiments.executor import TrialExecutor
 from gpu_runner.experiments.project import Project
 from gpu_runner.trials.subject import Subject
 from gpu_runner.trials.trial import Trial
@@ -23,8 +23,8 @@ _EXECUTED = TypeAdapter(dict[str, list[str]])
 
 
 class Instruments:
-    def __init__(self, lab: Lab, project: Project, build: str | None = None) -> None:
-        self.lab = lab
+    def __init__(self, executor: TrialExecutor, project: Project, build: str | None = None) -> None:
+        self.executor = executor
         self.project = project
         # A shell command that compiles the project from its root.
         self.build = build
@@ -39,7 +39,7 @@ class Instruments:
     @property
     def in_place(self) -> Subject:
         """The test in the working tree, which scratch copies start from."""
-        return self.lab.subject
+        return self.executor.subject
 
     def sources(self, *checks: Check) -> Sources:
         """The project's files that these checks pass through."""
@@ -50,7 +50,7 @@ class Instruments:
         return self._sources
 
     def patched(self, texts: Texts) -> Subject:
-        return replace(self.lab.subject, overlay=self.project.overlay(texts))
+        return replace(self.executor.subject, overlay=self.project.overlay(texts))
 
     def with_scopes(self, fault: Fault) -> Check | None:
         """One of the fault's comparisons, with the variables around it, which evidence leaves out."""
@@ -68,7 +68,7 @@ class Instruments:
             for file, names in found.items():
                 self.executed[file] = sorted({*self.executed.get(file, ()), *names})
 
-        self.lab.probe("discover", self.places, seeds, 0.1, on_trial=note)
+        self.executor.probe("discover", self.places, seeds, 0.1, on_trial=note)
 
     def observe(
         self,
@@ -82,8 +82,8 @@ class Instruments:
         until: Callable[[Count, float], bool] | None = None,
     ) -> list[Observation]:
         """`plan` has a variant for each seed, or its last serves the rest. `texts` are patched files."""
-        lab, seen = self.lab, list[Observation]()
-        subject = replace(self.patched(texts or {}), unpin=lab.subject.unpin and not pinned)
+        executor, seen = self.executor, list[Observation]()
+        subject = replace(self.patched(texts or {}), unpin=executor.subject.unpin and not pinned)
         overlay = dict(subject.overlay)
         options = {**self.places, "executed": self.executed, "overlay": overlay, "mode": mode, "plan": plan}
         position = 0
@@ -94,7 +94,7 @@ class Instruments:
                 seen.append(observed(trial, position))
             position += 1
 
-        result = lab.probe("measure", options, seeds, share, subject=subject, on_trial=note, until=until)
+        result = executor.probe("measure", options, seeds, share, subject=subject, on_trial=note, until=until)
         for check in (
             check
             for one in seen

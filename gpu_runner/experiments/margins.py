@@ -9,8 +9,8 @@ from analyzers.causes.margins import centre_of, margin_of, spread_of, usually_ag
 from analyzers.causes.observations import Check, Observation
 from analyzers.investigations import Count
 from analyzers.reruns import FailureGroup, RerunResult
+from gpu_runner.experiments.executor import failing_seeds, hangs_of
 from gpu_runner.experiments.instruments import Instruments
-from gpu_runner.experiments.lab import failing_seeds, hangs_of
 
 SAMPLE_TRIALS = 1500
 FEWEST_SAMPLED = 40
@@ -31,7 +31,7 @@ class Margins:
 
     def __init__(self, instruments: Instruments, evidence: Evidence, studied: RerunResult) -> None:
         self.instruments = instruments
-        self.lab = instruments.lab
+        self.executor = instruments.executor
         self.evidence = evidence
         self.studied = studied
         self.sample: list[Observation] = []
@@ -78,18 +78,18 @@ class Margins:
         return finite + [Check(main.api, main.site, True, "non_finite")] * len(non_finite)
 
     def record(self) -> None:
-        lab, studied, replay = self.lab, self.studied, self.evidence.replay
+        executor, studied, replay = self.executor, self.studied, self.evidence.replay
         if hangs := hangs_of(studied):
             # No check is graver than a hang, and any sample would meet it again.
             self.evidence.faults = [_hang(group, studied) for group in hangs]
             return
-        lab.stage("recording the margins")
-        seconds = lab.left / 10 if self.evidence.command else lab.leisure / 2
-        failing = failing_seeds(studied)[: max(6, lab.fitting(seconds))]
+        executor.stage("recording the margins")
+        seconds = executor.left / 10 if self.evidence.command else executor.leisure / 2
+        failing = failing_seeds(studied)[: max(6, executor.fitting(seconds))]
         passing = [
-            seed for seed in lab.seeds(min(studied.seeds_tried, 50)) if seed not in studied.failing_seeds
+            seed for seed in executor.seeds(min(studied.seeds_tried, 50)) if seed not in studied.failing_seeds
         ]
-        kinds = max(2, min(len(studied.groups), 8), min(lab.fitting(lab.leisure / 20), 30))
+        kinds = max(2, min(len(studied.groups), 8), min(executor.fitting(executor.leisure / 20), 30))
         self.instruments.discover([*failing[:kinds], *passing[: max(1, kinds // 3)]])
         by_chance = (
             round(FAILURES_TO_MEET / studied.rate) if replay and replay.failures < replay.trials else 0
@@ -98,8 +98,8 @@ class Margins:
         seen, self.sample = self._observe([*failing[:kinds], *failing], by_chance)
         self.instruments.failing = failing
         self.instruments.passing = [one.seed for one in self.sample if not (one.failed or one.culprits)]
-        if lab.subject.unpin and self.evidence.unpinned and self.evidence.written.failures:
-            pinned = self.instruments.observe([lab.first_seed] * 2, 0.1, [_LOOK_BEHIND], pinned=True)
+        if executor.subject.unpin and self.evidence.unpinned and self.evidence.written.failures:
+            pinned = self.instruments.observe([executor.first_seed] * 2, 0.1, [_LOOK_BEHIND], pinned=True)
         else:
             pinned = []
         # Counts come from the seeds before the first failure that was not measured.
@@ -110,14 +110,14 @@ class Margins:
 
     def _observe(self, ahead: Sequence[int], fewest: int = 0) -> tuple[list[Observation], list[Observation]]:
         """These seeds and then consecutive ones; and the latter alone."""
-        lab, fewest = self.lab, max(FEWEST_SAMPLED, fewest)
+        executor, fewest = self.executor, max(FEWEST_SAMPLED, fewest)
         if self.evidence.command:
-            fewest = max(fewest, min(SAMPLED_IN_A_COMMAND, lab.fitting(lab.left / 6)))
-        usual = lab.seeds(max(min(SAMPLE_TRIALS, self.studied.seeds_tried), fewest))
+            fewest = max(fewest, min(SAMPLED_IN_A_COMMAND, executor.fitting(executor.left / 6)))
+        usual = executor.seeds(max(min(SAMPLE_TRIALS, self.studied.seeds_tried), fewest))
         plan = [_LOOK_BEHIND] * len(ahead) + [{**_LOOK_BEHIND, "selective": True}]
 
         def is_enough(count: Count, seconds: float) -> bool:
-            return count.trials >= len(ahead) + fewest and seconds > lab.leisure
+            return count.trials >= len(ahead) + fewest and seconds > executor.leisure
 
         seen = self.instruments.observe([*ahead, *usual], 0.3, plan, until=is_enough)
         return seen, [one for one in seen if one.position >= len(ahead)]
@@ -198,7 +198,7 @@ class Margins:
         turns = {failure[0].seed: failure for turn in zip(*orders, strict=True) for failure in turn}
         most = min(
             STUDIED_IN_A_COMMAND if fault.in_command else STUDIED_SEEDS,
-            max(3 if faults < 3 else 2, self.lab.fitting(self.lab.leisure) // (9 * faults or 1)),
+            max(3 if faults < 3 else 2, self.executor.fitting(self.executor.leisure) // (9 * faults or 1)),
         )
         added = [_study(failure, False) for failure in list(turns.values())[:most]]
         added += [_study(pinned, True)] if pinned else []

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from analyzers.fixes.patches import Texts
-from gpu_runner.investigation.scratch import inside, is_installed, read_sources
+from gpu_runner.experiments.scratch import inside, is_installed, read_sources
 from gpu_runner.trials.subject import DirectLauncher, Subject
 
 

@@ -23,9 +23,9 @@ from analyzers.causes.races import FEWEST_PASSES
 from analyzers.investigations import Count
 from gpu_runner.devices import sanitizer
 from gpu_runner.devices.replay import BLOCKING, with_blocking_launches
+from gpu_runner.experiments.executor import TrialExecutor, count_of
 from gpu_runner.experiments.instruments import Instruments, Variant, studies_of
-from gpu_runner.experiments.lab import Lab, count_of
-from gpu_runner.experiments.nudge import SHIFTS, variant
+from gpu_runner.experiments.perturbation import SHIFTS, variant
 from gpu_runner.trials.trial import Trial
 
 STUDIES = 3
@@ -45,21 +45,21 @@ class _Chance(BaseModel):
 
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
-    lab = instruments.lab
-    lab.stage("looking for a race")
+    executor = instruments.executor
+    executor.stage("looking for a race")
     for study in studies_of([replace(fault, studies=fault.studies[:STUDIES]) for fault in faults]):
         if study.repeats is None and study.check and study.check.form in ("close", "integers"):
             study.repeats = _repeats(instruments, study, study.check)
     seeds = instruments.failing[:STUDIES]
     evidence.concurrency = found = evidence.concurrency or _concurrency(instruments, seeds)
     if found and found.threads and found.source and not found.in_turn:
-        lab.stage("running its threads one at a time")
-        found.in_turn = _both_ways(lab, evidence.studied, "one thread at a time", probes={"in_turn": {}})
+        executor.stage("running its threads one at a time")
+        found.in_turn = _both_ways(executor, evidence.studied, "one thread at a time", probes={"in_turn": {}})
     if found and evidence.on_gpu and not found.blocking:
-        lab.stage("making each launch wait for its kernel")
-        blocking = with_blocking_launches(lab.subject)
-        found.blocking = _both_ways(lab, evidence.studied, f"{BLOCKING}=1", subject=blocking)
-        found.sanitized = _sanitized(lab, seeds[0])
+        executor.stage("making each launch wait for its kernel")
+        blocking = with_blocking_launches(executor.subject)
+        found.blocking = _both_ways(executor, evidence.studied, f"{BLOCKING}=1", subject=blocking)
+        found.sanitized = _sanitized(executor, seeds[0])
 
 
 def _repeats(instruments: Instruments, study: Study, check: Check) -> Repeats | None:
@@ -88,7 +88,7 @@ def _shifted(instruments: Instruments, study: Study, usual: Check) -> float | No
     shift = SHIFTS[study.dtype]
     skew = variant(study.dtype, min(shift, SKEW), 0)["amount"]
     skews = [{"kind": "skew", "amount": amount} for amount in (skew, -skew)]
-    for kind, more in (("nudge", skews), ("shake", [])):
+    for kind, more in (("perturb", skews), ("perturb_arguments", [])):
         variants = [*({**variant(study.dtype, shift, salt), "kind": kind} for salt in range(SALTS)), *more]
         if not (first := _follow(instruments, study, variants[:1])):
             return None
@@ -118,7 +118,7 @@ def _follow(
     instruments: Instruments, study: Study, plan: Sequence[Variant]
 ) -> list[tuple[Observation, Check]]:
     """The failing element in each run that reached it."""
-    done = instruments.alter([study], lambda _: plan, "shake") if plan else []
+    done = instruments.alter([study], lambda _: plan, "perturb_arguments") if plan else []
     pairs = ((seen, seen.followed) for _, runs in done for seen in runs)
     return [(seen, check) for seen, check in pairs if check and check.form in ("close", "integers")]
 
@@ -130,7 +130,7 @@ def _distance(one: Check, other: Check) -> float:
 
 def _concurrency(instruments: Instruments, seeds: Sequence[int]) -> Concurrency | None:
     trials: list[Trial] = []
-    instruments.lab.probe("chance", instruments.places, [*seeds] * 3, 0.1, on_trial=trials.append)
+    instruments.executor.probe("chance", instruments.places, [*seeds] * 3, 0.1, on_trial=trials.append)
     try:
         seen = [_Chance.model_validate(one.probes["chance"]) for one in trials if "chance" in one.probes]
     except ValidationError:
@@ -141,27 +141,27 @@ def _concurrency(instruments: Instruments, seeds: Sequence[int]) -> Concurrency 
     return Concurrency(2 * sum(one.threads for one in seen) > len(seen), source)
 
 
-def _both_ways(lab: Lab, studied: Count, flag: str, **change: Any) -> Switched:
-    """Fresh seeds, with `Lab.run`'s options changed and as they are."""
+def _both_ways(executor: TrialExecutor, studied: Count, flag: str, **change: Any) -> Switched:
+    """Fresh seeds, with the executor's options changed and as they are."""
     wanted = math.ceil(WANTED_FAILURES * studied.trials / studied.failures)
-    seeds = lab.fresh_seeds(min(wanted, max(lab.fitting(lab.left * 0.1), 1)))
-    after = lab.run(seeds, 0.2, **change)
-    before = lab.run(seeds[: after.seeds_tried], 0.2)
+    seeds = executor.fresh_seeds(min(wanted, max(executor.fitting(executor.left * 0.1), 1)))
+    after = executor.run(seeds, 0.2, **change)
+    before = executor.run(seeds[: after.seeds_tried], 0.2)
     if not before.trials or before.seeds_tried < after.seeds_tried:
         return Switched(obstacle="the trials did not finish")
     return Switched((flag,), count_of(before), count_of(after))
 
 
-def _sanitized(lab: Lab, seed: int) -> list[Sanitized]:
+def _sanitized(executor: TrialExecutor, seed: int) -> list[Sanitized]:
     """A hazard shows whether or not it spoils that run's result, so one trial will do."""
     found, path = [], sanitizer.find_sanitizer()
     for tool in ("racecheck", "initcheck"):
         if path is None:
             found.append(Sanitized(tool, obstacle="it is not on `PATH` or in the CUDA toolkit"))
             continue
-        lab.stage(f"running compute-sanitizer's {tool}")
-        subject = replace(lab.subject, timeout=min(lab.subject.timeout, max(lab.left / 4, 1)))
+        executor.stage(f"running compute-sanitizer's {tool}")
+        subject = replace(executor.subject, timeout=min(executor.subject.timeout, max(executor.left / 4, 1)))
         with sanitizer.sanitizing(subject, path, tool) as tried:
-            lab.run([seed], 0.25, subject=tried.subject, probes=sanitizer.PROBES)
+            executor.run([seed], 0.25, subject=tried.subject, probes=sanitizer.PROBES)
             found.append(tried.outcome())
     return found

@@ -7,7 +7,7 @@ from analyzers.causes.evidence import Evidence
 from analyzers.investigations import Count
 from analyzers.reruns import KEPT_SEEDS, RELIES_ON_ITS_DATA, RerunResult
 from gpu_runner.devices.watch import used_gpu
-from gpu_runner.experiments.lab import Lab, count_of, failing_seeds, hangs_of
+from gpu_runner.experiments.executor import TrialExecutor, count_of, failing_seeds, hangs_of
 from gpu_runner.trials.leaks import is_disturbed
 from gpu_runner.trials.subject import MAX_SEED, Subject
 
@@ -30,37 +30,37 @@ class Rates:
     evidence: Evidence
 
 
-def measure_rates(lab: Lab, earlier: RerunResult | None, ci_seed: int | None) -> Rates:
-    """Leaves `lab.subject` as the version to study. `earlier` is a rerun whose failures need no new hunt."""
-    lab.stage("measuring the failure rate")
-    subject = lab.subject
+def measure_rates(executor: TrialExecutor, earlier: RerunResult | None, ci_seed: int | None) -> Rates:
+    """Gives the executor the version to study. `earlier` is a rerun whose failures need no new hunt."""
+    executor.stage("measuring the failure rate")
+    subject = executor.subject
     can_unpin = subject.command is None and not subject.unpin
-    written = _rate(lab, subject, can_unpin, earlier)
-    if is_disturbed(subject, written, lab.stop, lab.left / 4, lab.session):
-        lab.stage("running each trial in a process of its own")
-        lab.subject = subject = replace(subject, isolate=True)
-        lab.forget_timing()
-        written = replace(_rate(lab, subject, can_unpin, None), leaks=written.leaks)
-    elif lab.stalled:
-        lab.subject = subject = lab.impatient(subject)
-        written = _rate(lab, subject, can_unpin, earlier)
+    written = _rate(executor, subject, can_unpin, earlier)
+    if is_disturbed(subject, written, executor.stop, executor.left / 4, executor.session):
+        executor.stage("running each trial in a process of its own")
+        executor.subject = subject = replace(subject, isolate=True)
+        executor.forget_timing()
+        written = replace(_rate(executor, subject, can_unpin, None), leaks=written.leaks)
+    elif executor.stalled:
+        executor.subject = subject = executor.impatient(subject)
+        written = _rate(executor, subject, can_unpin, earlier)
     studied, unpinned, under_pytest = written, None, None
     is_mixed = 0 < written.failures < written.trials
     if can_unpin and written.unpinned and written.failures:
-        under_pytest = _under_plain_pytest(lab, subject)
+        under_pytest = _under_plain_pytest(executor, subject)
     elif can_unpin and written.has_pins and written.trials and (written.drawn_once or not is_mixed):
-        lab.stage("lifting the pinned seed")
+        executor.stage("lifting the pinned seed")
         lifted = replace(subject, unpin=True)
-        others = _rate(lab, lifted, False, None)
+        others = _rate(executor, lifted, False, None)
         if written.drawn_once and others.trials and not others.unpinned:
             # No seed was pinned: CI draws that data anew on every run, as these trials did.
-            lab.subject, written, studied = lifted, others, others
+            executor.subject, written, studied = lifted, others, others
         elif others.trials:
             unpinned = others
             # Where nearly all other inputs fail, the test may rely on its own, and those are the safer study.
             if 0 < others.rate < RELIES_ON_ITS_DATA:
-                lab.subject, studied = lifted, others
-    from_ci = _ci_seed(lab, subject, ci_seed) if ci_seed is not None and written.trials else None
+                executor.subject, studied = lifted, others
+    from_ci = _ci_seed(executor, subject, ci_seed) if ci_seed is not None and written.trials else None
     if from_ci and from_ci.failures and not studied.failures:
         studied = studied.followed_by(from_ci)
     evidence = Evidence(
@@ -81,14 +81,16 @@ def measure_rates(lab: Lab, earlier: RerunResult | None, ci_seed: int | None) ->
     return Rates(written, unpinned, studied, evidence)
 
 
-def _rate(lab: Lab, subject: Subject, stop_if_pinned: bool, earlier: RerunResult | None) -> RerunResult:
+def _rate(
+    executor: TrialExecutor, subject: Subject, stop_if_pinned: bool, earlier: RerunResult | None
+) -> RerunResult:
     is_known = earlier is not None and 0 < earlier.failures < earlier.trials
 
     def is_enough(count: Count, seconds: float) -> bool:
-        failures, trials, spells = count.failures, count.trials, seconds / lab.leisure
+        failures, trials, spells = count.failures, count.trials, seconds / executor.leisure
         if is_known:
             return trials >= PINNED_TRIALS or (trials >= 5 and spells > 0.2)
-        if lab.stalled and failures:
+        if executor.stalled and failures:
             return True
         if failures == trials:
             return trials >= ALWAYS_FAILING_TRIALS or (trials >= 10 and spells > 1)
@@ -107,11 +109,11 @@ def _rate(lab: Lab, subject: Subject, stop_if_pinned: bool, earlier: RerunResult
         if not (stop_if_pinned and result.has_pins and result.trials >= 4):
             return False
         if result.pinned:
-            return result.trials >= PINNED_TRIALS or result.trial_seconds > lab.leisure / 4
-        return not result.failures and result.trial_seconds > lab.leisure
+            return result.trials >= PINNED_TRIALS or result.trial_seconds > executor.leisure / 4
+        return not result.failures and result.trial_seconds > executor.leisure
 
-    result = lab.run(
-        lab.seeds(MOST_TRIALS),
+    result = executor.run(
+        executor.seeds(MOST_TRIALS),
         SHARE,
         subject=subject,
         until=is_enough,
@@ -119,37 +121,37 @@ def _rate(lab: Lab, subject: Subject, stop_if_pinned: bool, earlier: RerunResult
         is_reported=True,
     )
     if earlier and is_known and result.trials and result.failures < earlier.failures:
-        again = lab.run(earlier.failing_seeds[:3], 0.1, subject=subject)
+        again = executor.run(earlier.failing_seeds[:3], 0.1, subject=subject)
         # On another machine other seeds may fail.
         if not 0 < again.failures == again.trials:
-            return _rate(lab, subject, stop_if_pinned, None)
-        lab.use_up(earlier.first_seed + earlier.seeds_tried)
+            return _rate(executor, subject, stop_if_pinned, None)
+        executor.use_up(earlier.first_seed + earlier.seeds_tried)
         return replace(earlier, module_origins=result.module_origins, versions=result.versions)
     # The run ended by choice, so it is not partial.
     return replace(result, requested=result.seeds_tried)
 
 
-def replay(lab: Lab, studied: RerunResult) -> Count:
-    lab.stage("replaying the failing seeds")
-    seeds = failing_seeds(studied)[: min(12, max(3, lab.fitting(lab.leisure) // 6))]
-    repeats = 3 if len(seeds) > 3 or lab.fitting(lab.leisure) > 20 else 2
+def replay(executor: TrialExecutor, studied: RerunResult) -> Count:
+    executor.stage("replaying the failing seeds")
+    seeds = failing_seeds(studied)[: min(12, max(3, executor.fitting(executor.leisure) // 6))]
+    repeats = 3 if len(seeds) > 3 or executor.fitting(executor.leisure) > 20 else 2
     hung = [group.seeds[0] for group in hangs_of(studied)[:1]]
     # Backwards, so that no seed follows the one that it followed before.
-    return count_of(lab.run([*sorted(seeds, reverse=True) * repeats, *hung], 0.1, fresh=True))
+    return count_of(executor.run([*sorted(seeds, reverse=True) * repeats, *hung], 0.1, fresh=True))
 
 
-def _ci_seed(lab: Lab, subject: Subject, seed: int) -> RerunResult | None:
+def _ci_seed(executor: TrialExecutor, subject: Subject, seed: int) -> RerunResult | None:
     """A seed in CI's log belongs to the project's own seeding, and means nothing to numflake's."""
     if not (subject.seed_env or subject.seed_hook) or not 0 <= seed <= MAX_SEED:
         return None
-    result = lab.run([seed], 0.1, subject=subject, is_reported=True)
+    result = executor.run([seed], 0.1, subject=subject, is_reported=True)
     return result if result.trials else None
 
 
-def _under_plain_pytest(lab: Lab, subject: Subject) -> Count | None:
+def _under_plain_pytest(executor: TrialExecutor, subject: Subject) -> Count | None:
     """Every trial replaces a global seed that is set at import, so only plain pytest sees its data."""
     words = [subject.python, "-m", "pytest", "{test}", *subject.pytest_args, "-p", "no:cacheprovider"]
     env = {**subject.env, "PYTHONDONTWRITEBYTECODE": "1"}
     plain = replace(subject, command=shlex.join(words), pytest_args=(), seed_env=(), seed_hook=None, env=env)
-    result = lab.run(lab.seeds(1), 0.1, subject=plain)
+    result = executor.run(executor.seeds(1), 0.1, subject=plain)
     return count_of(result) if result.trials else None

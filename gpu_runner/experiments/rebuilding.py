@@ -9,8 +9,8 @@ from dataclasses import replace
 from analyzers.explanations.figures import code
 from analyzers.fixes.compiled.languages import language_of
 from analyzers.words import shorten
-from gpu_runner.experiments.lab import Lab
-from gpu_runner.investigation.scratch import Scratch, inside
+from gpu_runner.experiments.executor import TrialExecutor
+from gpu_runner.experiments.scratch import Scratch, inside
 from gpu_runner.trees import walk_files
 from gpu_runner.trials.steps import run_step
 from gpu_runner.trials.subject import Launch, Subject
@@ -32,7 +32,9 @@ def has_compiled(scratch: Scratch) -> bool:
     return bool(log and log.is_file())
 
 
-def rebuild(lab: Lab, scratch: Scratch, flags: str, build: str | None) -> tuple[Subject, str | None]:
+def rebuild(
+    executor: TrialExecutor, scratch: Scratch, flags: str, build: str | None
+) -> tuple[Subject, str | None]:
     """Put compilers that add the flags first on the path, and build. Returns the subject, and any problem."""
     subject, shims = scratch.subject, scratch.folder / "bin"
     inherited = subject.launcher.prepare(Launch((subject.python,), subject.cwd, subject.env))[1]
@@ -66,15 +68,15 @@ def rebuild(lab: Lab, scratch: Scratch, flags: str, build: str | None) -> tuple[
         for path, status in walk_files(scratch.root):
             if language_of(path) and stat.S_ISREG(status.st_mode):
                 os.utime(scratch.root / path, follow_symlinks=False)
-    return subject, run_build(lab, subject, scratch, build) if build else None
+    return subject, run_build(executor, subject, scratch, build) if build else None
 
 
-def run_build(lab: Lab, subject: Subject, scratch: Scratch, command: str) -> str | None:
-    lab.stage("building a copy")
+def run_build(executor: TrialExecutor, subject: Subject, scratch: Scratch, command: str) -> str | None:
+    executor.stage("building a copy")
     began = time.monotonic()
     launch = Launch(("/bin/sh", "-c", command), scratch.root, subject.env)
-    built = run_step(subject.launcher, launch, BUILD_SECONDS, lab.stop)
-    lab.extend(time.monotonic() - began)
+    built = run_step(subject.launcher, launch, BUILD_SECONDS, executor.stop)
+    executor.extend(time.monotonic() - began)
     if built.status is None:
         return "the build did not finish"
     if not built.status:

@@ -22,9 +22,9 @@ _PAST_OTHER_CHECKS = [{"forgive": "all"}]
 
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
-    lab = instruments.lab
-    lab.stage("raising the sample count")
-    factor = FACTORS[lab.fitting(lab.leisure) > FACTORS[1] * 2 * FEWEST_TRIALS]
+    executor = instruments.executor
+    executor.stage("raising the sample count")
+    factor = FACTORS[executor.fitting(executor.leisure) > FACTORS[1] * 2 * FEWEST_TRIALS]
     # One count often serves several checks.
     runs: dict[frozenset[tuple[str, str]], list[Observation]] = {}
     for fault in faults:
@@ -38,7 +38,7 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
             for texts in filter(None, (raised.texts, raised.under_the_old_bound)):
                 if (key := frozenset(texts.items())) not in runs:
                     runs[key] = _observe(instruments, texts)
-                checks = _checks(check, sources, texts, runs[key]) if lab.left else []
+                checks = _checks(check, sources, texts, runs[key]) if executor.left else []
                 if checks is not None and not noise.scaling:
                     spread = spread_of(checks) if len(checks) >= FEWEST_TRIALS else None
                     fault.scalings.append(Scaling(raised.change, factor, spread))
@@ -49,15 +49,15 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
 
 
 def _observe(instruments: Instruments, texts: Texts) -> list[Observation]:
-    lab = instruments.lab
+    executor = instruments.executor
     return instruments.observe(
-        lab.seeds(TRIALS),
+        executor.seeds(TRIALS),
         0.2,
         _PAST_OTHER_CHECKS,
         texts=texts,
         until=lambda count, seconds: (
             count.failures == count.trials >= 3
-            or (count.trials >= 1.5 * FEWEST_TRIALS and seconds > lab.leisure)
+            or (count.trials >= 1.5 * FEWEST_TRIALS and seconds > executor.leisure)
         ),
     )
 

@@ -5,8 +5,8 @@ from pathlib import Path, PurePosixPath
 from analyzers.causes.observations import Check
 from analyzers.failures.model import Diagnosis
 from analyzers.relevance import is_numeric
+from gpu_runner.experiments.executor import TrialExecutor
 from gpu_runner.experiments.instruments import Instruments
-from gpu_runner.experiments.lab import Lab
 from gpu_runner.experiments.project import project_of
 from gpu_runner.trials.session import Session
 from gpu_runner.trials.subject import Subject
@@ -20,9 +20,12 @@ MEASURED_SEEDS = 3
 def screen(subject: Subject, seen: Diagnosis, root: Path) -> Diagnosis | None:
     """The diagnosis to go on with, or None where nothing shows numbers behind CI's failure."""
     with Session(subject) as session:
-        lab = Lab(session, BUDGET_SECONDS)
-        result = lab.run(
-            lab.seeds(TRIALS), 0.25, until=lambda count, _: count.failures >= MEASURED_SEEDS, is_reported=True
+        executor = TrialExecutor(session, BUDGET_SECONDS)
+        result = executor.run(
+            executor.seeds(TRIALS),
+            0.25,
+            until=lambda count, _: count.failures >= MEASURED_SEEDS,
+            is_reported=True,
         )
         same = next((one for one in result.groups if one.diagnosis.signature == seen.signature), None)
         # A report may hold only an exit status, while the program itself prints its numbers.
@@ -32,8 +35,8 @@ def screen(subject: Subject, seen: Diagnosis, root: Path) -> Diagnosis | None:
                 return told
         if not result.trials:
             return None
-        instruments = Instruments(lab, project_of(subject, root, result.module_origins))
-        seeds = (same.seeds if same else lab.seeds(result.seeds_tried))[:MEASURED_SEEDS]
+        instruments = Instruments(executor, project_of(subject, root, result.module_origins))
+        seeds = (same.seeds if same else executor.seeds(result.seeds_tried))[:MEASURED_SEEDS]
         instruments.discover(seeds)
         observations = instruments.observe(seeds, 0.5)
     if same:

@@ -14,7 +14,7 @@ _SHORTEST, _LENGTHS_TRIED = 64, 2
 
 def align(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
     """An error that goes at powers of two is in a last tile, a mask or padding."""
-    instruments.lab.stage("aligning the sizes")
+    instruments.executor.stage("aligning the sizes")
     for fault in faults:
         check, sizes = fault.studies[0].check, fault.studies[0].ragged_sizes
         if not (check and sizes):
@@ -46,7 +46,7 @@ def shorten(instruments: Instruments, fault: Fault) -> None:
 def _usual_error(instruments: Instruments, check: Check, sizes: dict[int, int]) -> float | None:
     """Beside the values. None where the test does not run with these sizes."""
     plan = [{"kind": "resize", "sizes": list(sizes.items()), "forgive": "all"}]
-    seen = instruments.observe(instruments.lab.seeds(TRIALS), 0.15, plan, mode="resize")
+    seen = instruments.observe(instruments.executor.seeds(TRIALS), 0.15, plan, mode="resize")
     found = [like for one in seen if (one.altered or not sizes) and (like := one.like(check))]
     floats = [one.beneath if check.is_a_score else one for one in found]
     errors = [one.rms_error / one.rms_scale for one in floats if one and one.rms_scale]

@@ -12,7 +12,7 @@ FACTORS = (1 / 30, 1 / 1000, 1 / 30_000)
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
     if not any(differentiates(name) for names in instruments.executed.values() for name in names):
         return
-    instruments.lab.stage("shrinking the finite difference's step")
+    instruments.executor.stage("shrinking the finite difference's step")
     variants = [{"kind": "step", "factor": factor} for factor in FACTORS]
     for study, seen in instruments.alter(studies_of(faults), lambda _: variants, "step"):
         readings = [reading for one in seen if one.altered and (reading := reading_of(study, one))]

@@ -7,12 +7,12 @@ from analyzers.causes.evidence import Switched
 from analyzers.causes.signals import is_main_cause
 from analyzers.investigations import Count
 from analyzers.reruns import RerunResult
-from gpu_runner.devices import switches as gpu
+from gpu_runner.devices import gpu_switches as gpu
 from gpu_runner.devices.watch import used_gpu
+from gpu_runner.experiments.executor import count_of, failing_seeds
 from gpu_runner.experiments.instruments import Instruments
-from gpu_runner.experiments.lab import count_of, failing_seeds
 from gpu_runner.experiments.rebuilding import has_compiled, rebuild
-from gpu_runner.investigation.scratch import scratch_copy
+from gpu_runner.experiments.scratch import scratch_copy
 from gpu_runner.trials.trial import Trial
 
 NO_CONTRACTION = "-ffp-contract=off"
@@ -24,11 +24,11 @@ _STAGES = {"fma": "FMA off", "tf32": "TF32 off", "deterministic": "deterministic
 
 def try_switch(instruments: Instruments, studied: RerunResult, name: str) -> Switched:
     """Fresh seeds run both ways. Seeds that were chosen for failing would improve under any change."""
-    lab, root, is_fma = instruments.lab, instruments.project.root, name == "fma"
-    lab.stage(f"trying it with {_STAGES[name]}")
+    executor, root, is_fma = instruments.executor, instruments.project.root, name == "fma"
+    executor.stage(f"trying it with {_STAGES[name]}")
     known = failing_seeds(studied)[:30]
-    wanted = min(math.ceil(ENOUGH_FAILURES / studied.rate), max(lab.fitting(lab.left * 0.15), 1))
-    fresh, verdicts = lab.fresh_seeds(wanted), list[Trial]()
+    wanted = min(math.ceil(ENOUGH_FAILURES / studied.rate), max(executor.fitting(executor.left * 0.15), 1))
+    fresh, verdicts = executor.fresh_seeds(wanted), list[Trial]()
 
     def cures_none(count: Count, _: float) -> bool:
         is_futile = len(known) >= _FEW_FAILURES and all(trial.diagnosis for trial in verdicts[: len(known)])
@@ -45,10 +45,12 @@ def try_switch(instruments: Instruments, studied: RerunResult, name: str) -> Swi
             without_builds=is_fma,
         ) as copy,
     ):
-        there, obstacle = rebuild(lab, copy, NO_CONTRACTION if is_fma else "", instruments.build)
+        there, obstacle = rebuild(executor, copy, NO_CONTRACTION if is_fma else "", instruments.build)
         probes = on_gpu.probes if on_gpu else None
         seeds = [] if obstacle else [*known, *fresh]
-        ran = lab.run(seeds, 0.25, subject=there, probes=probes, on_trial=verdicts.append, until=cures_none)
+        ran = executor.run(
+            seeds, 0.25, subject=there, probes=probes, on_trial=verdicts.append, until=cures_none
+        )
         effect = on_gpu.effect() if on_gpu else gpu.Effect()
         flags = (NO_CONTRACTION,) * (is_fma and has_compiled(copy)) + effect.flags
         foreign, was_rebuilt = copy.foreign_modules(ran.module_origins, root), copy.dropped_builds
@@ -62,8 +64,8 @@ def try_switch(instruments: Instruments, studied: RerunResult, name: str) -> Swi
     if obstacle:
         return Switched(obstacle=obstacle)
     thrown = [trial for trial in verdicts[len(known) :] if trial.outcome != "skipped"]
-    before = lab.run([trial.seed for trial in thrown], 0.3)
-    lab.use_up(fresh[-1])
+    before = executor.run([trial.seed for trial in thrown], 0.3)
+    executor.use_up(fresh[-1])
     after = Count(sum(bool(trial.diagnosis) for trial in thrown[: before.trials]), before.trials)
     cured = tuple(trial.seed for trial in verdicts[: len(known)] if trial.outcome == "passed")
     switched = Switched(flags, count_of(before), after, cured)
@@ -72,9 +74,9 @@ def try_switch(instruments: Instruments, studied: RerunResult, name: str) -> Swi
 
 
 def _fails_when_rebuilt(instruments: Instruments, studied: RerunResult) -> bool:
-    lab = instruments.lab
+    executor = instruments.executor
     with scratch_copy(
         instruments.in_place, instruments.project.root, studied.module_origins, without_builds=True
     ) as copy:
-        there, obstacle = rebuild(lab, copy, "", instruments.build)
-        return not obstacle and bool(lab.run(studied.failing_seeds[:10], 0.1, subject=there).failures)
+        there, obstacle = rebuild(executor, copy, "", instruments.build)
+        return not obstacle and bool(executor.run(studied.failing_seeds[:10], 0.1, subject=there).failures)

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from . import loaded, rivals
+from . import loaded, other_plugins
 from .seeding.at_import import can_reach_drawn_data
 from .seeding.seeder import Seeder
 from .seeding.watch import Draw
@@ -61,7 +61,7 @@ class Collection:
     def set_generators(self, item: pytest.Item) -> None:
         """As the import of its module left them."""
         self._generators.get(str(item.path), lambda: None)()
-        if item.config.stash[rivals.FIXED_SEED]:
+        if item.config.stash[other_plugins.FIXED_SEED]:
             self.seeder.pin_globals(("random", "numpy"), "--randomly-seed")
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from . import rivals
+from . import other_plugins
 from .channel import Channel, clip
 from .collection import Collection, name_of
 from .imports import when_imported
@@ -29,11 +29,11 @@ TESTS_PER_MESSAGE = 500
 def run_pytest(plan: dict[str, Any], arguments: list[str], channel: Channel, overlay: Overlay) -> int:
     seeder = install_seeding(plan["unpin"], plan["seed_env"])
     probes = {} if "control" in plan else create_probes(plan["probes"], only_early=True)
-    rivals.spare_from_rewriting()
-    when_imported("hypothesis", rivals.forget_examples)
+    other_plugins.spare_from_rewriting()
+    when_imported("hypothesis", other_plugins.forget_examples)
     takeover = Takeover(plan, channel, seeder, overlay, probes)
     shared = [takeover.collection] if takeover.collection else []
-    return pytest.main(arguments, plugins=[rivals, takeover, *probes.values(), *shared])
+    return pytest.main(arguments, plugins=[other_plugins, takeover, *probes.values(), *shared])
 
 
 class Takeover:
@@ -101,7 +101,7 @@ class Takeover:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        if session.config.stash[rivals.FIXED_SEED]:
+        if session.config.stash[other_plugins.FIXED_SEED]:
             self.seeder.pin_globals(("random", "numpy"), "--randomly-seed")
         if self.collection and session.items:
             self._serve_all(session, self.collection)

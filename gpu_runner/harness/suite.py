@@ -7,13 +7,13 @@ from typing import Any
 
 import pytest
 
-from . import rivals
+from . import other_plugins
 from .channel import SUITE_REPORT
 
 
 def run_suite(plan: dict[str, Any], arguments: list[str]) -> int:
-    # The rivals would write in the project, or run the tests in other processes, without the overlay.
-    return pytest.main([*arguments, "--continue-on-collection-errors"], plugins=[rivals, _Suite(plan)])
+    # Other plugins would write in the project, or run the tests in other processes, without the overlay.
+    return pytest.main([*arguments, "--continue-on-collection-errors"], plugins=[other_plugins, _Suite(plan)])
 
 
 class _Suite:

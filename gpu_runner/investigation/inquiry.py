@@ -12,7 +12,7 @@ from gpu_runner.experiments import (
     fill,
     float64,
     inputs,
-    nudge,
+    perturbation,
     race,
     samples,
     sizes,
@@ -25,7 +25,7 @@ from gpu_runner.experiments.margins import Margins
 from gpu_runner.experiments.switches import try_switch
 
 _ON_FAULTS = {
-    "nudge": nudge.run,
+    "perturb": perturbation.run,
     "float64": float64.run,
     "cancellation": cancellation.run,
     "accumulation": accumulation.run,
@@ -35,13 +35,17 @@ _ON_FAULTS = {
     "samples": samples.run,
     "race": race.run,
 }
-_ON_COMMANDS = {"nudge": nudge.run, "float64": widening.in_double, "cancellation": widening.wider_sums}
+_ON_COMMANDS = {
+    "perturb": perturbation.run,
+    "float64": widening.in_double,
+    "cancellation": widening.wider_sums,
+}
 
 
 class Inquiry:
     def __init__(self, margins: Margins, preceded_by: Sequence[CaseName]) -> None:
         self.instruments = margins.instruments
-        self.lab = margins.lab
+        self.executor = margins.executor
         self.evidence = margins.evidence
         self.studied: RerunResult = margins.studied
         self.preceded_by = preceded_by
@@ -50,13 +54,13 @@ class Inquiry:
         while True:
             verdicts = judge(self.evidence)
             wanted = next((verdict.wanted for verdict in verdicts if verdict.wanted), None)
-            if wanted is None or not self.lab.left:
+            if wanted is None or not self.executor.left:
                 return verdicts
             faults = {id(v.case.fault): v.case.fault for v in verdicts if v.wanted == wanted and v.case.fault}
             self.run(wanted, list(faults.values()))
 
     def run(self, name: ExperimentName, faults: Sequence[Fault]) -> None:
-        evidence, lab, studied = self.evidence, self.lab, self.studied
+        evidence, executor, studied = self.evidence, self.executor, self.studied
         if isinstance(self.instruments, CommandInstruments):
             self._run_on_command(self.instruments, name, faults)
             return
@@ -71,11 +75,11 @@ class Inquiry:
         elif name == "fill":
             fill.run(self.instruments, evidence, faults)
         elif name == "sequence":
-            evidence.sequence = surroundings.same_sequence(lab, studied)
+            evidence.sequence = surroundings.same_sequence(executor, studied)
         elif name == "process":
-            evidence.processes = surroundings.other_processes(lab, studied)
+            evidence.processes = surroundings.other_processes(executor, studied)
         elif name == "order":
-            evidence.order = surroundings.after_earlier_tests(lab, studied, self.preceded_by)
+            evidence.order = surroundings.after_earlier_tests(executor, studied, self.preceded_by)
 
     def _run_on_command(
         self, instruments: CommandInstruments, name: ExperimentName, faults: Sequence[Fault]

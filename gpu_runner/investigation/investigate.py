@@ -16,16 +16,16 @@ from analyzers.triage import CaseName
 from gpu_runner.devices.replay import faulting_seed, replay_fault
 from gpu_runner.experiments.compiled.fresh import freshly_built
 from gpu_runner.experiments.compiled.instruments import CommandInstruments
-from gpu_runner.experiments.compiled.workbench import Workbench
+from gpu_runner.experiments.compiled.scratch_build import ScratchBuild
+from gpu_runner.experiments.executor import TrialExecutor
 from gpu_runner.experiments.instruments import Instruments
-from gpu_runner.experiments.lab import Lab
 from gpu_runner.experiments.margins import Margins
 from gpu_runner.experiments.project import Project, project_of
 from gpu_runner.experiments.rate import measure_rates, replay
-from gpu_runner.investigation.compiled_mending import CompiledMender
+from gpu_runner.investigation.compiled_patch_search import CompiledPatchSearch
 from gpu_runner.investigation.inquiry import Inquiry
-from gpu_runner.investigation.mending import Mender
-from gpu_runner.trials.run import replay_options
+from gpu_runner.investigation.patch_search import PatchSearch
+from gpu_runner.trials.rerun import replay_options
 from gpu_runner.trials.session import Session
 from gpu_runner.trials.subject import Subject
 
@@ -59,33 +59,33 @@ def investigate(
     run in a fresh copy. A `session` is one that has turned to the subject, and it stays open.
     """
     with nullcontext(session) if session else Session(subject) as session, ExitStack() as copies:
-        lab = Lab(session, budget, first_seed, stop, on_stage)
-        bench = Workbench(lab, subject, Project(root or subject.cwd, subject.cwd), build, copies)
+        executor = TrialExecutor(session, budget, first_seed, stop, on_stage)
+        scratch = ScratchBuild(executor, subject, Project(root or subject.cwd, subject.cwd), build, copies)
         if subject.command is not None and build and not is_built:
-            lab.subject = freshly_built(bench, copies)
-        rates = measure_rates(lab, earlier, ci_seed)
+            executor.subject = freshly_built(scratch, copies)
+        rates = measure_rates(executor, earlier, ci_seed)
         evidence, studied = rates.evidence, rates.studied
         if subject.command is None:
             project = project_of(subject, root or subject.cwd, studied.module_origins)
-            instruments = Instruments(lab, project, build)
+            instruments = Instruments(executor, project, build)
         else:
-            instruments = CommandInstruments(bench, evidence, studied)
+            instruments = CommandInstruments(scratch, evidence, studied)
         margins = Margins(instruments, evidence, studied)
         inquiry, replayed, fix = Inquiry(margins, preceded_by), tuple[Experiment, ...](), None
         if studied.trials:
             evidence.native |= build is not None
-            evidence.replay = replay(lab, studied) if studied.failures else None
+            evidence.replay = replay(executor, studied) if studied.failures else None
             if (seed := faulting_seed(studied)) is not None:
-                lab.stage("replaying the CUDA fault")
-                replayed = replay_fault(lab.subject, seed, lab.stop, lab.left / 4)
+                executor.stage("replaying the CUDA fault")
+                replayed = replay_fault(executor.subject, seed, executor.stop, executor.left / 4)
             margins.record()
             fix = _mend(margins, inquiry) if all(one.rule.flaky for one in inquiry.settle()) else None
             _describe_inputs(inquiry)
-        evidence.interrupted = lab.stop.is_set()
+        evidence.interrupted = executor.stop.is_set()
         # Without a build, no budget gives a proof.
         is_settled = fix and evidence.command and evidence.command.obstacle
-        if (lab.ran_short or not lab.left) and not (evidence.interrupted or is_settled):
-            evidence.budget_needed = _budget_needed(lab, studied)
+        if (executor.ran_short or not executor.left) and not (evidence.interrupted or is_settled):
+            evidence.budget_needed = _budget_needed(executor, studied)
     if on_evidence:
         on_evidence(evidence)
     written = rates.written
@@ -97,8 +97,8 @@ def investigate(
 
 def _mend(margins: Margins, inquiry: Inquiry) -> Fix | None:
     if isinstance(margins.instruments, CommandInstruments):
-        return CompiledMender(margins, inquiry, margins.instruments).mend()
-    return Mender(margins, inquiry).mend()
+        return CompiledPatchSearch(margins, inquiry, margins.instruments).mend()
+    return PatchSearch(margins, inquiry).mend()
 
 
 def _describe_inputs(inquiry: Inquiry) -> None:
@@ -106,12 +106,14 @@ def _describe_inputs(inquiry: Inquiry) -> None:
     causes = (Cause.BUG, Cause.APPROXIMATION, Cause.INCONCLUSIVE)
     faults = [one.case.fault for one in judge(inquiry.evidence) if one.rule.cause in causes]
     unseen = {id(fault): fault for fault in faults if fault and "inputs" not in fault.tried}
-    if unseen and inquiry.lab.left:
+    if unseen and inquiry.executor.left:
         inquiry.run("inputs", list(unseen.values()))
 
 
-def _budget_needed(lab: Lab, studied: RerunResult) -> int:
+def _budget_needed(executor: TrialExecutor, studied: RerunResult) -> int:
     trials = _USUAL_TRIALS + _GAPS * studied.trials / max(studied.failures, 1)
-    seconds = max(2 * lab.budget, 2 * (trials * lab.trial_seconds + _USUAL_STARTS * lab.start_up_seconds))
+    seconds = max(
+        2 * executor.budget, 2 * (trials * executor.trial_seconds + _USUAL_STARTS * executor.start_up_seconds)
+    )
     unit = 10 ** max(math.floor(math.log10(seconds)), 0)
     return int(math.ceil(seconds / unit) * unit)

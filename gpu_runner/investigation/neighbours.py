@@ -10,8 +10,8 @@ from analyzers.fixes.patches import Texts, changed_definitions
 from analyzers.fixes.proof import Neighbours
 from analyzers.reports.read import triage_blobs
 from analyzers.triage import Triage
+from gpu_runner.experiments.executor import TrialExecutor
 from gpu_runner.experiments.instruments import Instruments
-from gpu_runner.experiments.lab import Lab
 from gpu_runner.trials.locate import locate_all
 
 # For one run of them: of the time left, and in spells of leisure beyond the start-up.
@@ -22,10 +22,10 @@ SUSPECT_SEEDS = 50
 
 def try_neighbours(instruments: Instruments, original: Texts, texts: Texts) -> Neighbours | None:
     """None where the patch cannot reach another test."""
-    neighbours, lab = None, instruments.lab
-    for target in _reach(lab.subject.test, original, texts):
-        lab.stage("trying the patch on the tests beside it")
-        neighbours = _try(lab, target, instruments.project.overlay(texts))
+    neighbours, executor = None, instruments.executor
+    for target in _reach(executor.subject.test, original, texts):
+        executor.stage("trying the patch on the tests beside it")
+        neighbours = _try(executor, target, instruments.project.overlay(texts))
         if neighbours.broken or neighbours.in_doubt or neighbours.ran is None:
             break
     return neighbours
@@ -47,40 +47,42 @@ def _reach(test: str, original: Texts, texts: Texts) -> list[str]:
     return [place]
 
 
-def _try(lab: Lab, target: str, overlay: Mapping[str, str]) -> Neighbours:
-    if (patched := _run_once(lab, target, overlay)) is None:
+def _try(executor: TrialExecutor, target: str, overlay: Mapping[str, str]) -> Neighbours:
+    if (patched := _run_once(executor, target, overlay)) is None:
         return Neighbours(None)
     suspects = [failure.case for failure in patched.failures]
-    if suspects and (unpatched := _run_once(lab, target, {})):
+    if suspects and (unpatched := _run_once(executor, target, {})):
         failed_anyway = {failure.case for failure in unpatched.failures}
         suspects = [case for case in suspects if case not in failed_anyway]
     try:
-        tests = locate_all(lab.subject, suspects[:MOST_SUSPECTS])
+        tests = locate_all(executor.subject, suspects[:MOST_SUSPECTS])
     except InputError:
         return Neighbours(None, in_doubt=len(suspects))
     ran, in_doubt = max(patched.tests - patched.skipped - 1, 0), len(suspects)
     for test in filter(None, tests):
-        if is_broken := _is_broken(lab, test, overlay):
+        if is_broken := _is_broken(executor, test, overlay):
             return Neighbours(ran, test)
         in_doubt -= is_broken is False
     return Neighbours(ran, in_doubt=in_doubt)
 
 
-def _run_once(lab: Lab, target: str, overlay: Mapping[str, str]) -> Triage | None:
+def _run_once(executor: TrialExecutor, target: str, overlay: Mapping[str, str]) -> Triage | None:
     """Under plain pytest, as CI would. None where it did not finish."""
-    seconds = min(lab.left * SHARE, lab.start_up_seconds + SPELLS * lab.leisure)
+    seconds = min(executor.left * SHARE, executor.start_up_seconds + SPELLS * executor.leisure)
     try:
-        data = lab.session.run_suite([target], overlay, seconds, lab.stop)
+        data = executor.session.run_suite([target], overlay, seconds, executor.stop)
         return triage_blobs([("neighbours.xml", data)]) if data else None
     except InputError:
         return None
 
 
-def _is_broken(lab: Lab, test: str, overlay: Mapping[str, str]) -> bool | None:
+def _is_broken(executor: TrialExecutor, test: str, overlay: Mapping[str, str]) -> bool | None:
     """It may only be flaky itself, which the same seeds on both versions tell."""
     after, before = (
-        lab.run(
-            lab.seeds(SUSPECT_SEEDS), 0.05, subject=replace(lab.subject, test=test, unpin=False, overlay=one)
+        executor.run(
+            executor.seeds(SUSPECT_SEEDS),
+            0.05,
+            subject=replace(executor.subject, test=test, unpin=False, overlay=one),
         )
         for one in (overlay, {})
     )

@@ -13,16 +13,16 @@ FEW_MARGINS = 200
 
 def series_under(instruments: Instruments, texts: Texts) -> dict[Key, Series] | None:
     """The patched test's checks on fresh seeds. None where a trial failed."""
-    lab = instruments.lab
+    executor = instruments.executor
 
     def is_enough(count: Count, seconds: float) -> bool:
-        spells = seconds / lab.leisure
+        spells = seconds / executor.leisure
         return count.failures > 0 or (
             spells > 3 and count.trials >= (FEWEST_MARGINS if spells > 15 else FEW_MARGINS)
         )
 
     series: dict[Key, Series] = {}
-    for seen in instruments.observe(lab.fresh_seeds(MARGINS), 0.4, texts=texts, until=is_enough):
+    for seen in instruments.observe(executor.fresh_seeds(MARGINS), 0.4, texts=texts, until=is_enough):
         if seen.failed:
             return None
         add_to(series, seen)

@@ -12,7 +12,7 @@ from pathlib import Path
 from analyzers.errors import InputError
 from analyzers.fixes.patches import PatchDoesNotApply, apply_patch, patched_paths
 from analyzers.investigations import Fix
-from gpu_runner.investigation.scratch import MAX_SOURCE_BYTES, read_sources
+from gpu_runner.experiments.scratch import MAX_SOURCE_BYTES, read_sources
 from gpu_runner.trees import read_plain_file
 
 _MARKERS = ("pytest.ini", "pyproject.toml", "setup.cfg", "tox.ini", "setup.py", ".git")

@@ -16,8 +16,8 @@ from analyzers.words import printable
 from gpu_runner.trees import make_scratch, read_plain_file, remove_tree
 from gpu_runner.trials import records
 from gpu_runner.trials.command_output import ran_no_test, skipped_all
+from gpu_runner.trials.diagnostics import Diagnostics
 from gpu_runner.trials.failures import failed_trial
-from gpu_runner.trials.findings import Findings
 from gpu_runner.trials.ledger import Ledger
 from gpu_runner.trials.process import (
     Process,
@@ -59,12 +59,17 @@ class CommandWorker:
     """One process. It runs the first of the seeds that it is offered, unless it has a seed loop."""
 
     def __init__(
-        self, ledger: Ledger, findings: Findings, env: Mapping[str, str], jobs: int, probes: Collection[str]
+        self,
+        ledger: Ledger,
+        diagnostics: Diagnostics,
+        env: Mapping[str, str],
+        jobs: int,
+        probes: Collection[str],
     ) -> None:
         self.ledger = ledger
-        self.findings = findings
-        self.subject = subject = findings.subject
-        is_single = findings.loops is False or subject.isolate
+        self.diagnostics = diagnostics
+        self.subject = subject = diagnostics.subject
+        is_single = diagnostics.loops is False or subject.isolate
         # Those that have no verdict yet.
         self.indices = ledger.take(1 if is_single else min(BATCH, math.ceil(len(ledger.seeds) / jobs)))
         self.scratch = make_scratch()
@@ -119,7 +124,7 @@ class CommandWorker:
                 return
             self._end(status)
         except OutOfStep as error:
-            self.findings.error = (
+            self.diagnostics.error = (
                 f"The command's seed loop {error}; it must write `passed SEED` or `failed SEED` for each"
                 " seed, in their order."
             )
@@ -136,7 +141,7 @@ class CommandWorker:
 
     def _read_loop(self) -> None:
         for result in self.loop.results():
-            self.findings.loops = True
+            self.diagnostics.loops = True
             self.deadline = time.monotonic() + self.subject.timeout
             self.has_failed |= result.outcome == "failed"
             if result.outcome == "failed":
@@ -148,7 +153,7 @@ class CommandWorker:
     def _end(self, status: int | None) -> None:
         """A loop that stops early has failed on the seed that was next, unless it exits with 0."""
         output = self.process.output
-        self.findings.loops = bool(self.findings.loops)
+        self.diagnostics.loops = bool(self.diagnostics.loops)
         if not self.indices:
             if status and not (self.has_failed or fatal_signal(status)):
                 raise OutOfStep(f"reported no failure, though the command exited with {status}")
@@ -176,7 +181,7 @@ class CommandWorker:
             or (report and not report.tests and not report.failures)
         ):
             last_line = printable(_COLOUR.sub("", output).strip().rpartition("\n")[2])[:200]
-            self.findings.error = (
+            self.diagnostics.error = (
                 f"The command ran no test (exit status {status}; last line: {last_line or 'none'}); "
                 f"check that it works by hand, and that {self.subject.test} names a test."
             )

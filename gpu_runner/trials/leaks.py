@@ -10,7 +10,7 @@ from typing import Any
 from analyzers.errors import InputError
 from analyzers.failures.model import Kind
 from analyzers.reruns import FailureGroup, RerunResult
-from gpu_runner.trials.run import rerun
+from gpu_runner.trials.rerun import rerun
 from gpu_runner.trials.session import Session
 from gpu_runner.trials.subject import Subject
 from gpu_runner.trials.trial import Trial

@@ -34,7 +34,7 @@ class Refused(_Message):
     detail: Text = ""
 
 
-class Verdict(_Message):
+class TrialResult(_Message):
     kind: Literal["verdict"]
     # How many seeds the worker had finished before this one.
     position: int
@@ -142,7 +142,7 @@ class Uncollected(_Message):
 Message = (
     Signal
     | Refused
-    | Verdict
+    | TrialResult
     | Broken
     | LateError
     | Draws

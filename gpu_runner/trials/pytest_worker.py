@@ -9,8 +9,8 @@ from analyzers.errors import InputError
 from analyzers.words import printable
 from gpu_runner.harness.channel import MAX_LIKENESSES
 from gpu_runner.trials import messages
+from gpu_runner.trials.diagnostics import Diagnostics
 from gpu_runner.trials.failures import failed_trial, ruins_process
-from gpu_runner.trials.findings import Findings
 from gpu_runner.trials.guest import START_UP_SECONDS, Garbled, Guest
 from gpu_runner.trials.ledger import Ledger
 from gpu_runner.trials.process import describe_death, describe_hang
@@ -29,7 +29,7 @@ class PytestWorker:
     def __init__(
         self,
         ledger: Ledger,
-        findings: Findings,
+        diagnostics: Diagnostics,
         plan: Mapping[str, Any],
         on_probe_report: Callable[[str, Any], None] | None,
         env: Mapping[str, str],
@@ -37,8 +37,8 @@ class PytestWorker:
         first_position: int,
     ) -> None:
         self.ledger = ledger
-        self.findings = findings
-        self.subject = findings.subject
+        self.diagnostics = diagnostics
+        self.subject = diagnostics.subject
         self.on_probe_report = on_probe_report
         self.unreported = set(plan["probes"])
         self.guest = Guest(self.subject, plan, env, server)
@@ -88,7 +88,9 @@ class PytestWorker:
         except Garbled:
             # Which trial did it cannot be known, so none is blamed.
             self.alive = False
-            self.findings.error = "The test wrote to numflake's own file descriptors, so the run was stopped."
+            self.diagnostics.error = (
+                "The test wrote to numflake's own file descriptors, so the run was stopped."
+            )
 
     def dismiss(self) -> None:
         self.dismissed, self.idle, self.last_progress = True, False, time.monotonic()
@@ -99,8 +101,8 @@ class PytestWorker:
     def close(self) -> None:
         self.ledger.give_back(self.batch)
         count, error = self.guest.child_failures()
-        self.findings.child_failures += min(count, self.position)
-        self.findings.child_error = self.findings.child_error or error
+        self.diagnostics.child_failures += min(count, self.position)
+        self.diagnostics.child_error = self.diagnostics.child_error or error
         self.guest.close()
         if self.ruined and self.server and not self.server.untouched:
             self.server.shut_down()
@@ -132,7 +134,7 @@ class PytestWorker:
 
     def _handle(self, message: messages.Message) -> None:
         match message:
-            case messages.Verdict():
+            case messages.TrialResult():
                 self._record(message)
             case messages.Signal(kind="ready"):
                 self.ready = self.idle = not self.batch
@@ -141,35 +143,35 @@ class PytestWorker:
             case messages.Signal(kind="retired"):
                 self._catch_up()
                 self._retire()
-            case messages.Signal(kind="declined") if not (self.ready or self.findings.declined):
-                self.findings.declined = self.ready = True
+            case messages.Signal(kind="declined") if not (self.ready or self.diagnostics.declined):
+                self.diagnostics.declined = self.ready = True
                 self.dismiss()
             case messages.Draws():
-                self.findings.watch(message)
+                self.diagnostics.watch(message)
             case messages.Retried():
-                self.findings.retried_by = printable(message.by)
+                self.diagnostics.retried_by = printable(message.by)
             case messages.Leaks():
-                self.findings.leaks = tuple(map(printable, message.names))
+                self.diagnostics.leaks = tuple(map(printable, message.names))
             case messages.Slowed():
-                self.findings.obstacles = message.obstacles
+                self.diagnostics.obstacles = message.obstacles
             case messages.Loaded():
-                self.findings.module_origins, self.findings.versions = (
+                self.diagnostics.module_origins, self.diagnostics.versions = (
                     message.module_origins,
                     message.versions,
                 )
-                self.findings.overlaid |= self.subject.overlay.keys() & message.overlaid
+                self.diagnostics.overlaid |= self.subject.overlay.keys() & message.overlaid
             case messages.ProbeReport() if message.name in self.unreported:
                 if not self.subject.isolate:
                     self.unreported.remove(message.name)
                 if self.on_probe_report:
                     self.on_probe_report(message.name, message.data)
             case messages.LateError():
-                self.findings.late_error = message.text
+                self.diagnostics.late_error = message.text
             case messages.Broken():
                 diagnosis = failed_trial(0, message.message, message.text).diagnosis
                 assert diagnosis
                 part = "numflake's harness failed" if message.in_harness else "A wider fixture failed"
-                self.findings.error = f"{part}, so the test cannot run: {printable(diagnosis.error)}"
+                self.diagnostics.error = f"{part}, so the test cannot run: {printable(diagnosis.error)}"
                 self._catch_up()
                 self._retire()
             case messages.Refused() if not self.ready:
@@ -197,7 +199,7 @@ class PytestWorker:
         self.batch_size = max(1, min(fitting, self.batch_size * BATCH_GROWTH, MAX_BATCH))
         self.idle = True
 
-    def _record(self, verdict: messages.Verdict) -> None:
+    def _record(self, verdict: messages.TrialResult) -> None:
         offset = verdict.position - self.position
         if not 0 <= offset < len(self.batch):
             raise Garbled
@@ -228,11 +230,11 @@ class PytestWorker:
             seed = self.ledger.seeds[self.batch[0]]
             self._advance(1, failed_trial(seed, event, output=output[-CRASH_OUTPUT:]))
         elif self.batch or not self.position:
-            self.findings.error = f"The test cannot run. While a wider fixture was set up: {event}."
+            self.diagnostics.error = f"The test cannot run. While a wider fixture was set up: {event}."
 
     def _cannot_start(self, error: InputError) -> None:
         self.alive = False
         if not self.ledger.counted:
             raise error
         # The trials so far are still good.
-        self.findings.error = str(error)
+        self.diagnostics.error = str(error)

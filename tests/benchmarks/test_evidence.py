@@ -24,7 +24,7 @@ MISSES = {
     "jax_block_scales_transposed": "approximation",
 }
 UNDONE = {
-    "nudge": {"nudged": [], "shifted": [], "shaken": []},
+    "perturb": {"perturbed": [], "shifted": [], "shifted_arguments": []},
     "float64": {"widened": None},
     "cancellation": {"jittered": None},
     "accumulation": {"terms": None},

@@ -6,7 +6,7 @@ from analyzers.causes.rules import judge
 from analyzers.investigations import Count
 from tests.support.evidence import EPS, check
 
-EVERY_EXPERIMENT = ["nudge", "float64", "cancellation", "accumulation", "inputs", "step", "samples", "race"]
+EVERY_EXPERIMENT = ["perturb", "float64", "cancellation", "accumulation", "inputs", "step", "samples", "race"]
 SHIFT = 4096 * EPS
 
 
@@ -25,11 +25,11 @@ def reading(failing, share, moved=0.0):
     return Reading(abs(share) > 0.9, desired + share * failing.residual, desired)
 
 
-def study(failing, nudged=1, shifted=None, wide=None, slope=0.0, seed=0, **fields):
-    """`nudged`, `shifted` and `wide` are the shares of the error that each experiment leaves."""
+def study(failing, perturbed=1, shifted=None, wide=None, slope=0.0, seed=0, **fields):
+    """`perturbed`, `shifted` and `wide` are the shares of the error that each experiment leaves."""
     known = {
-        "nudged": [reading(failing, nudged)] * 3,
-        "shifted": [reading(failing, nudged if shifted is None else shifted, slope * SHIFT)] * 2,
+        "perturbed": [reading(failing, perturbed)] * 3,
+        "shifted": [reading(failing, perturbed if shifted is None else shifted, slope * SHIFT)] * 2,
         "shift": SHIFT,
         "widened": Widened(reading(failing, wide)) if wide is not None else Widened(None, altered=False),
         "jittered": [],
@@ -39,12 +39,12 @@ def study(failing, nudged=1, shifted=None, wide=None, slope=0.0, seed=0, **field
     return Study(seed, failing, failing.dtype or "float32", **known | fields)
 
 
-def decision(cured_by_nudges, in_float64=None, form="integers", seed=0, **fields):
+def decision(cured_by_perturbations, in_float64=None, form="integers", seed=0, **fields):
     """A failure that is all or nothing. `in_float64` says whether it fails there too."""
-    nudged = [Reading(index >= cured_by_nudges) for index in range(8)]
+    perturbed = [Reading(index >= cured_by_perturbations) for index in range(8)]
     widened = Widened(None if in_float64 is None else Reading(in_float64))
     failing = check(1.0, form=form, dtype=None) if form else None
-    return Study(seed, failing, "float32", nudged=nudged, widened=widened, **{"inputs": {}} | fields)
+    return Study(seed, failing, "float32", perturbed=perturbed, widened=widened, **{"inputs": {}} | fields)
 
 
 def fault(*studies, sample=(), **fields):

@@ -5,7 +5,7 @@ import os
 import sys
 import textwrap
 
-from gpu_runner.trials.run import rerun
+from gpu_runner.trials.rerun import rerun
 from gpu_runner.trials.subject import Subject
 
 # Loading every installed plugin would double the cost of each worker's start.

@@ -87,10 +87,10 @@ def rerun(
     from bot.render.terminal import rerun as terminal
     from bot.render.terminal.rerun_progress import progress
     from bot.views.rerun import rerun_json, why_no_trial
-    from gpu_runner.devices.run import warm_up
+    from gpu_runner.devices.gpu_rerun import warm_up
     from gpu_runner.trials.interpreter import find_python
     from gpu_runner.trials.locate import tests_in
-    from gpu_runner.trials.run import check_request
+    from gpu_runner.trials.rerun import check_request
     from gpu_runner.trials.session import Session
 
     subject = Subject(
@@ -161,11 +161,11 @@ def _ran_as_one(subject: Subject, tests: Sequence[str], run_each: Callable[[Sequ
 
 def _run(subject: Subject, seeds: range, ray: str | None, **options: Any) -> RerunResult:
     if ray is not None:
-        from gpu_runner.cluster.run import rerun_working_copy
+        from gpu_runner.cluster.cluster_rerun import rerun_working_copy
 
         return rerun_working_copy(ray, subject, seeds, **options)
-    from gpu_runner.devices import replay, run
+    from gpu_runner.devices import gpu_rerun, replay
     from gpu_runner.trials.leaks import rerun_undisturbed
 
-    result = rerun_undisturbed(run.rerun, subject, seeds, **options)
+    result = rerun_undisturbed(gpu_rerun.rerun, subject, seeds, **options)
     return replay.with_replay(subject, result, options["stop"])

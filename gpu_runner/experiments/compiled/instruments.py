@@ -18,7 +18,7 @@ from gpu_runner.experiments.compiled import readings
 from gpu_runner.experiments.compiled.printed import printed_check, thrown_in, with_likely_bounds
 from gpu_runner.experiments.compiled.probing import recording
 from gpu_runner.experiments.compiled.readings import Array, Probed
-from gpu_runner.experiments.compiled.workbench import Workbench
+from gpu_runner.experiments.compiled.scratch_build import ScratchBuild
 from gpu_runner.experiments.instruments import Instruments, Variant
 from gpu_runner.trials import records
 from gpu_runner.trials.subject import Subject
@@ -34,11 +34,13 @@ Place = tuple[str, int]
 
 
 class CommandInstruments(Instruments):
-    def __init__(self, bench: Workbench, evidence: Evidence, studied: RerunResult) -> None:
-        super().__init__(bench.lab, bench.project, bench.build)
-        self.bench = bench
+    def __init__(self, scratch: ScratchBuild, evidence: Evidence, studied: RerunResult) -> None:
+        super().__init__(scratch.executor, scratch.project, scratch.build)
+        self.scratch = scratch
         self.studied = studied
-        self.reach = evidence.command = Command(obstacle=None if bench.build else bench.obstacle or NO_BUILD)
+        self.reach = evidence.command = Command(
+            obstacle=None if scratch.build else scratch.obstacle or NO_BUILD
+        )
         self.evidence = evidence
         # In the order of their numbers in the probe's records.
         self.probed: dict[Place, Probed] = {}
@@ -49,13 +51,13 @@ class CommandInstruments(Instruments):
 
     @property
     def in_place(self) -> Subject:
-        return self.bench.subject
+        return self.scratch.subject
 
     @property
     def may_fuse(self) -> bool:
         """The JVM never fuses a multiply and an add, so its tests need native code to have FMA."""
         is_jvm = self.probed and all(language_of(path) != "cpp" for path, _ in self.probed)
-        return self.evidence.on_gpu or bool(self.build and (not is_jvm or self.bench.has_compiled))
+        return self.evidence.on_gpu or bool(self.build and (not is_jvm or self.scratch.has_compiled))
 
     def parse(self, path: str, texts: Texts | None = None) -> tuple[Source, list[Comparison]] | None:
         text = (texts or {}).get(path) or self.project.read([path]).get(path)
@@ -82,7 +84,7 @@ class CommandInstruments(Instruments):
         if not self.probed:
             self.reach.obstacle = "the failure names no check in the project's sources that numflake can read"
         elif not self._build({}, False):
-            self.reach.obstacle = f"with a probe in the test, {self.bench.obstacle}"
+            self.reach.obstacle = f"with a probe in the test, {self.scratch.obstacle}"
 
     def observe(
         self,
@@ -101,7 +103,7 @@ class CommandInstruments(Instruments):
         subject = None if self.reach.obstacle else self._build(texts or {}, mode == "float64")
         if subject is None:
             return []
-        # A process takes one nudge, so the seeds that share one run together.
+        # A process takes one perturbation, so the seeds that share one run together.
         batches: dict[str, list[int]] = {}
         for position, variant in enumerate(variants):
             batches.setdefault(json.dumps(_variables(variant)), []).append(position)
@@ -122,11 +124,11 @@ class CommandInstruments(Instruments):
     ) -> list[Observation]:
         subject = None if self.reach.obstacle else self._build({}, False)
         if subject is None:
-            self.reach.obstacle = self.reach.obstacle or f"with a probe in the test, {self.bench.obstacle}"
+            self.reach.obstacle = self.reach.obstacle or f"with a probe in the test, {self.scratch.obstacle}"
             # Passes print nothing.
-            tried = self.lab.seeds(self.studied.seeds_tried)
+            tried = self.executor.seeds(self.studied.seeds_tried)
             failing = [seed for seed in dict.fromkeys(seeds) if seed in self._failing or seed not in tried]
-            trials = self._run(self.lab.subject, failing, share, None)
+            trials = self._run(self.executor.subject, failing, share, None)
             return with_likely_bounds([self._observation(*pair, position=-1) for pair in trials])
         trials = self._run(subject, seeds, share, until)
         known = len(self.probed)
@@ -159,7 +161,7 @@ class CommandInstruments(Instruments):
         def is_enough(count: Count, seconds: float) -> bool:
             return held > _MOST_BYTES or bool(until and until(count, seconds))
 
-        self.lab.probe(records.PROBE, {}, seeds, share, subject=subject, on_trial=note, until=is_enough)
+        self.executor.probe(records.PROBE, {}, seeds, share, subject=subject, on_trial=note, until=is_enough)
         return trials
 
     def _build(self, texts: Texts, is_widened: bool) -> Subject | None:
@@ -175,12 +177,12 @@ class CommandInstruments(Instruments):
                 return None
             source = next(iter(found.values())).source
             edits[path] = recording(source, {n: sides.comparison for n, sides in found.items()}, is_widened)
-        return self.bench.built_with(edits)
+        return self.scratch.built_with(edits)
 
     def _named_by(self, diagnosis: Diagnosis) -> tuple[str | None, list[int]]:
         """The file that a failure names, and the comparisons on its line."""
         facts = diagnosis.facts
-        path = self.bench.find(facts.file) if facts.file else None
+        path = self.scratch.find(facts.file) if facts.file else None
         parsed = self.parse(path) if path and not thrown_in(diagnosis) else None
         return path, [
             index for index, one in enumerate(parsed[1] if parsed else ()) if facts.line in one.lines
@@ -257,6 +259,6 @@ class CommandInstruments(Instruments):
 
 def _variables(variant: Variant) -> dict[str, str] | None:
     """None for a change that no probe can make."""
-    if variant.get("kind") == "nudge":
-        return {"NUMFLAKE_NUDGE": repr(variant["amount"]), "NUMFLAKE_SALT": str(variant["salt"])}
-    return None if variant.get("kind") == "shake" else {}
+    if variant.get("kind") == "perturb":
+        return {"NUMFLAKE_PERTURB": repr(variant["amount"]), "NUMFLAKE_SALT": str(variant["salt"])}
+    return None if variant.get("kind") == "perturb_arguments" else {}

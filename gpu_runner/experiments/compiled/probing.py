@@ -19,8 +19,8 @@ _DISTRIBUTIONS = re.compile(
 
 
 def recording(source: Source, comparisons: Mapping[int, Comparison], is_widened: bool) -> str:
-    """Each comparison is recorded under its number and passes. Random floats can be nudged."""
-    probe, draws = _probe_name(source), list(_nudging(source, is_widened))
+    """Each comparison is recorded under its number and passes. Random floats can be perturbed."""
+    probe, draws = _probe_name(source), list(_perturbing(source, is_widened))
     edits = []
     for number, one in comparisons.items():
         nodes = (one.first, one.second, one.bound, one.fraction)
@@ -42,15 +42,15 @@ def injecting(source: Source, values: Sequence[Node]) -> str:
     return _with_probe(source, [edit for value in values for edit in around(value, before, ")")])
 
 
-def _nudging(source: Source, is_widened: bool) -> Iterator[Edit]:
+def _perturbing(source: Source, is_widened: bool) -> Iterator[Edit]:
     probe = _probe_name(source)
     for node in walk(source.root):
         if node.type == "identifier" and code(node) in _DRAWS and (call := whole_call(node)):
-            yield from around(call, f"{probe}nudged(", ")")
+            yield from around(call, f"{probe}perturbed(", ")")
         elif node.type.startswith("template_") and _DISTRIBUTIONS.fullmatch(code(field(node, "name"))):
             whole = node.parent
             if whole and whole.type == "qualified_identifier" and code(whole) == f"std::{code(node)}":
-                yield from around(whole, f"{probe}Nudged<", ", double>" if is_widened else " >")
+                yield from around(whole, f"{probe}Perturbd<", ", double>" if is_widened else " >")
 
 
 def _probe_name(source: Source) -> str:

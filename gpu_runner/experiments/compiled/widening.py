@@ -24,7 +24,7 @@ _SAME_DATA = 1e-3
 
 
 def in_double(instruments: CommandInstruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
-    instruments.lab.stage("running in double")
+    instruments.executor.stage("running in double")
     for fault in faults:
         _note_reference(instruments, fault)
     studies = [
@@ -34,7 +34,7 @@ def in_double(instruments: CommandInstruments, evidence: Evidence, faults: Seque
     ]
     texts = _everywhere(instruments, all_in_double) if studies else {}
     found = _readings(instruments, studies, texts, "float64")
-    instruments.reach.in_double = instruments.bench.obstacle if texts and not found else None
+    instruments.reach.in_double = instruments.scratch.obstacle if texts and not found else None
     same = [bool(reading and _has_the_same_data(study, reading)) for study, reading in found]
     for (study, reading), is_same in zip(found, same, strict=True):
         # Where most inputs have changed, the rest agree by chance.
@@ -53,7 +53,7 @@ def in_double(instruments: CommandInstruments, evidence: Evidence, faults: Seque
 
 def wider_sums(instruments: CommandInstruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
     """An error far above the floor is harmless if a plain running sum makes it. A cancellation stays."""
-    instruments.lab.stage("keeping the running sums in double")
+    instruments.executor.stage("keeping the running sums in double")
 
     inputs = (Input(study, fault) for fault in faults for study in _probed(instruments, [fault]))
     if far := [one.study for one in inputs if one.is_far_above_the_floor and one.study.dtype == "float32"]:
@@ -68,7 +68,7 @@ def _probed(instruments: CommandInstruments, faults: Sequence[Fault]) -> list[St
 def _everywhere(instruments: CommandInstruments, edit: Callable[[Source], str]) -> Texts:
     """In the files of the test's own platform. A project too large for that would not build anyway."""
     is_native = {language_of(path) == "cpp" for path, _ in instruments.probed}
-    own = [path for path in instruments.bench.paths if (language_of(path) == "cpp") in is_native]
+    own = [path for path in instruments.scratch.paths if (language_of(path) == "cpp") in is_native]
     own = [path for path in own if not _VENDORED.search(path)]
     texts = instruments.project.read(own) if len(own) <= MOST_FILES else {}
     return {path: new for path, text in texts.items() if (new := edit(Source(path, text))) != text}

@@ -59,7 +59,7 @@ class Library:
     def widen(self, value: Any) -> Any:
         return self.cast(value, "complex128" if arrays.is_complex(value) else "float64")
 
-    def nudge(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
+    def perturb(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
         """Move each element by up to `amount` of itself. Equal ones move alike, so ties and zeros survive."""
         xp, wide = self.xp, self.widen(value)
         # Values that will tie once the test casts them to `dtype` must tie here too.

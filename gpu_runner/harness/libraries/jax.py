@@ -17,7 +17,7 @@ from ..seeding.seeder import Seeder
 from ..seeding.streams import Stream
 from .base import Library
 
-# A nudge would break what these promise, or they give whole numbers in a float's dtype.
+# A perturbation would break what these promise, or they give whole numbers in a float's dtype.
 _NOT_SMOOTH = ("dirichlet", "orthogonal", "ball", "rademacher", "binomial")
 
 
@@ -69,8 +69,8 @@ class Jax(Library):
     def on_host(self, value: Any) -> Any:
         return self.plain(value)
 
-    def nudge(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
-        return sys.modules["jax"].device_put(super().nudge(self.plain(value), amount, dtype, salt))
+    def perturb(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
+        return sys.modules["jax"].device_put(super().perturb(self.plain(value), amount, dtype, salt))
 
     def intercept(self, alteration: Alteration, patches: Patches) -> None:
         samplers = {}

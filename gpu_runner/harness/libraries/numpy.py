@@ -50,8 +50,8 @@ class NumPy(Library):
     def seed(self, seeder: Seeder, module: Any) -> None:
         _seed(seeder, module)
 
-    def nudge(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
-        moved = super().nudge(self.xp.asarray(value), amount, dtype, salt)
+    def perturb(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
+        moved = super().perturb(self.xp.asarray(value), amount, dtype, salt)
         if not isinstance(value, self.xp.ndarray):
             return moved[()]
         # A copy keeps the subclass and the memory order.

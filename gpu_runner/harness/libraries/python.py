@@ -35,7 +35,7 @@ class Python(Library):
     def seed(self, seeder: Seeder, module: Any) -> None:
         for_random.patch(seeder)
 
-    def nudge(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
+    def perturb(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
         moved = value * (1 + amount * math.cos(math.frexp(abs(value))[0] * turns(salt)))
         return value if abs(value) <= 1 <= abs(moved) else moved
 

@@ -79,8 +79,8 @@ class Torch(Library):
     def cast(self, value: Any, dtype: Any) -> Any:
         return value.to(getattr(self.xp, dtype) if isinstance(dtype, str) else dtype)
 
-    def nudge(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
-        moved = super().nudge(value.detach(), amount, dtype, salt)
+    def perturb(self, value: Any, amount: float, dtype: str, salt: int) -> Any:
+        moved = super().perturb(value.detach(), amount, dtype, salt)
         # Gradients must still reach the tensor that the test holds.
         return value + (moved - value.detach()) if value.requires_grad else moved
 

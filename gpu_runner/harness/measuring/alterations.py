@@ -66,7 +66,7 @@ class Alteration:
         self.through = arrays.narrowest(self.through, dtype)
 
     def draw(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any], smooth: bool = True) -> Any:
-        """Call a random generator. A `smooth` draw is one that a nudge may move."""
+        """Call a random generator. A `smooth` draw is one that a perturbation may move."""
         if self.paused:
             return function(*args, **kwargs)
         self.paused = True
@@ -80,18 +80,18 @@ class Alteration:
             if self.kind == "skew" and smooth and arrays.precision(value):
                 self.altered += 1
                 return value * (1 - self.variant["amount"])
-            is_moved = self.kind == "nudge" or (self.widening and "amount" in self.variant)
-            return self.nudged(value) if is_moved and smooth else value
+            is_moved = self.kind == "perturb" or (self.widening and "amount" in self.variant)
+            return self.perturbed(value) if is_moved and smooth else value
         finally:
             self.paused = False
 
-    def nudged(self, value: Any) -> Any:
+    def perturbed(self, value: Any) -> Any:
         """Moved by the variant's amount, if it holds floats that can be moved."""
         if not arrays.precision(value):
             return value
         try:
             with arrays.quiet():
-                moved = arrays.adapter(value).nudge(
+                moved = arrays.adapter(value).perturb(
                     value, self.variant["amount"], self.variant["dtype"], self.variant["salt"]
                 )
         except (TypeError, ValueError, RuntimeError, NotImplementedError):

@@ -92,7 +92,7 @@ class Hooks:
 
     def entering(self, function: Any, names: tuple[str, ...]) -> Any:
         """A function that the test calls. Its arguments are the inputs of the code under test."""
-        if self.kind not in ("shake", "inspect") or not _is_under_test(function):
+        if self.kind not in ("perturb_arguments", "inspect") or not _is_under_test(function):
             return function
 
         def call(*args: Any, **kwargs: Any) -> Any:
@@ -178,7 +178,7 @@ class Hooks:
             if _count(cancels):
                 loss = arrays.largest(cancels * abs(right) / (kept + (kept == 0)))
                 self.cancelling[file, line] = max(loss, self.cancelling.get((file, line), 0.0))
-                return right + cancels * (self.alteration.nudged(right) - right)
+                return right + cancels * (self.alteration.perturbed(right) - right)
         return right
 
     def add(self, left: Any, right: Any, file: str, line: int) -> Any:
@@ -242,8 +242,8 @@ class Hooks:
     def _passed(self, value: Any, name: str) -> Any:
         with self.alteration.aside():
             # A plain number may be a setting, such as a tolerance, which rounding does not touch.
-            if self.kind == "shake":
-                return self.alteration.nudged(value) if arrays.library(value) else value
+            if self.kind == "perturb_arguments":
+                return self.alteration.perturbed(value) if arrays.library(value) else value
             if (
                 name
                 and name not in self.inputs

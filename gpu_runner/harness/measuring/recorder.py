@@ -335,7 +335,7 @@ class Recorder:
         adapter, relative = arrays.adapter(value), self.injection["relative"]
         if self.injection.get("scattered"):
             # A cosine is blind to an error that scales all elements alike.
-            return adapter.nudge(value, relative * 2**0.5, "float64", 0)
+            return adapter.perturb(value, relative * 2**0.5, "float64", 0)
         wide = adapter.widen(value) if arrays.precision(value) in arrays.QUANTISED else value
         return adapter.cast(wide * (1 + relative) + self.injection["absolute"], value.dtype)
 

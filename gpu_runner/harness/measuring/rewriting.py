@@ -198,7 +198,7 @@ class _Rewriter(ast.NodeTransformer):
             if self.is_test and not (is_check or converts):
                 node.func = self.hook("kernel", node, node.func, operation, node.end_col_offset, located=True)
             node = self.hook("returned", node, node, "" if converts else operation or "a call")  # type: ignore[assignment]
-        elif self.is_test and self.mode in ("shake", "inspect") and not is_check:
+        elif self.is_test and self.mode in ("perturb_arguments", "inspect") and not is_check:
             node.func = self.hook("entering", node.func, node.func, names)
         return self.hook("made", node, node) if self.is_test and self.mode != "float64" else node
 

@@ -30,7 +30,7 @@ from . import Probe
 _KEPT_LINES = 1000
 _KEPT_EXAMPLE = 500
 # The modes in which draws, allocations and dtypes are intercepted.
-_INTERCEPTING = ("shake", "float64", "fill", "accumulate")
+_INTERCEPTING = ("perturb_arguments", "float64", "fill", "accumulate")
 
 
 class Measure(Probe):

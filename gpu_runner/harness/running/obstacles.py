@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from ..rivals import package_of
+from ..other_plugins import package_of
 from ..seeding.seeder import HARNESS
 from .freshness import FreshItem
 from .plain import PlainPath

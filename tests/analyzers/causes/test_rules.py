@@ -15,7 +15,7 @@ ALWAYS = {"written": Count(30, 30), "studied": Count(30, 30)}
 
 
 def rounding(ulps, **fields):
-    return study(check(ulps * EPS, bound=EPS), **{"nudged": 0.1, "wide": 0} | fields)
+    return study(check(ulps * EPS, bound=EPS), **{"perturbed": 0.1, "wide": 0} | fields)
 
 
 def jittered(ulps, up, down, **fields):
@@ -34,19 +34,19 @@ def test_rounding_is_told_apart_by_its_size_and_never_convicted_by_it(ulps, rule
     assert rules(fault(rounding(ulps), sample=tail())) == [rule]
 
 
-def test_a_float64_error_is_rounding_if_a_nudge_draws_it_anew():
+def test_a_float64_error_is_rounding_if_a_perturb_draws_it_anew():
     failing = check(1e-12, bound=5e-13, dtype="float64")
-    assert rules(fault(study(failing, nudged=-0.3), sample=tail(5e-13))) == ["precision"]
-    assert rules(fault(study(failing, nudged=1), sample=tail(5e-13))) == ["approximation"]
+    assert rules(fault(study(failing, perturbed=-0.3), sample=tail(5e-13))) == ["precision"]
+    assert rules(fault(study(failing, perturbed=1), sample=tail(5e-13))) == ["approximation"]
 
 
-def test_the_rounding_of_a_long_sum_outlasts_a_nudge_but_not_a_shift():
+def test_the_rounding_of_a_long_sum_outlasts_a_perturb_but_not_a_shift():
     failing = check(1e-12, bound=5e-13, dtype="float64")
-    assert rules(fault(study(failing, nudged=1, shifted=0.2), sample=tail(5e-13))) == ["precision"]
+    assert rules(fault(study(failing, perturbed=1, shifted=0.2), sample=tail(5e-13))) == ["precision"]
 
 
-def test_a_result_that_any_nudge_changes_wholly_is_not_rounding():
-    chaotic = study(check(0.2, bound=0.19, dtype="float64"), nudged=0.3)
+def test_a_result_that_any_perturb_changes_wholly_is_not_rounding():
+    chaotic = study(check(0.2, bound=0.19, dtype="float64"), perturbed=0.3)
     assert rules(fault(chaotic, sample=tail(0.19))) == ["sampling"]
 
 
@@ -134,9 +134,9 @@ def test_one_input_that_nothing_moves_is_a_bug_among_flips():
     assert rules(fault(*flips, decision(0, in_float64=True))) == ["wrong", "flip"]
 
 
-@pytest.mark.parametrize("cured_by_nudges", [0, 4])
-def test_a_check_that_cannot_be_read_is_neither_a_bug_nor_a_flake(cured_by_nudges):
-    one = decision(cured_by_nudges, in_float64=not cured_by_nudges, form="opaque")
+@pytest.mark.parametrize("cured_by_perturbations", [0, 4])
+def test_a_check_that_cannot_be_read_is_neither_a_bug_nor_a_flake(cured_by_perturbations):
+    one = decision(cured_by_perturbations, in_float64=not cured_by_perturbations, form="opaque")
     assert rules(fault(one)) == ["undecided"]
 
 
@@ -170,7 +170,7 @@ def one_sided(value, limit, **fields):
 
 
 def test_a_limit_that_is_missed_by_one_ulp_is_a_threshold():
-    assert rules(fault(study(one_sided(1 + EPS, 1.0), nudged=0, wide=0))) == ["limit"]
+    assert rules(fault(study(one_sided(1 + EPS, 1.0), perturbed=0, wide=0))) == ["limit"]
 
 
 @pytest.mark.parametrize(("power", "rule"), [(1 / 9, "wrong"), (3, "sampling")])
@@ -233,9 +233,11 @@ def test_a_clean_run_is_stable_unless_a_forked_child_failed(more, rule):
 
 def test_the_judge_asks_for_the_experiment_that_it_lacks():
     one = study(check(30 * EPS, bound=EPS), widened=None)
-    one.nudged, one.shifted = [], []
-    wanted = [judge(evidence(fault(one, sample=tail(), tried=tried)))[0].wanted for tried in ([], ["nudge"])]
-    assert wanted == ["nudge", "float64"]
+    one.perturbed, one.shifted = [], []
+    wanted = [
+        judge(evidence(fault(one, sample=tail(), tried=tried)))[0].wanted for tried in ([], ["perturb"])
+    ]
+    assert wanted == ["perturb", "float64"]
 
 
 def test_failures_far_beyond_the_bound_are_separate_though_rounding_comes_near_it():
@@ -262,7 +264,7 @@ def test_in_half_precision_one_ulp_is_a_bias_if_it_stays_with_no_rounding_at_all
     failing = check(2.0**-7, bound=0.007, dtype="bfloat16")
     one = study(
         failing,
-        nudged=0.5,
+        perturbed=0.5,
         terms=0,
         draws=1,
         widened=Widened(reading(failing, 0.9), unrounded=reading(failing, left)),

@@ -18,7 +18,7 @@ def told(*faults, patch=None, **fields):
 def rounding():
     failing = check(4 * EPS, bound=EPS)
     truth = failing.actual - EPS
-    return fault(study(failing, nudged=0, widened=Widened(Reading(False, truth, truth))), sample=tail())
+    return fault(study(failing, perturbed=0, widened=Widened(Reading(False, truth, truth))), sample=tail())
 
 
 def test_the_three_distances_are_in_the_result_and_in_its_words():

@@ -2,12 +2,12 @@ from dataclasses import replace
 
 import pytest
 
-from analyzers.fixes.proof import Neighbours, Proof, Sight, kept_sight, ladder, must_catch
+from analyzers.fixes.proof import Neighbours, Proof, Sensitivity, kept_sensitivity, ladder, must_catch
 from analyzers.investigations import Count
 from tests.support.evidence import check
 
 SHARP = {1e-5: True, 5e-6: True, 2e-6: False}
-PROOF = Proof(Count(10, 1000), Count(0, 10), Sight(1e-5, True, SHARP, SHARP), fresh=Count(0, 10_000))
+PROOF = Proof(Count(10, 1000), Count(0, 10), Sensitivity(1e-5, True, SHARP, SHARP), fresh=Count(0, 10_000))
 
 
 def test_a_proof_states_all_three_parts():
@@ -26,7 +26,7 @@ def test_a_proof_states_all_three_parts():
         {"failing_seeds": Count(1, 10)},
         {"fresh": Count(1, 10_000)},
         {"pinned": Count(1, 1)},
-        {"sight": Sight(1e-5, True, {1e-5: False})},
+        {"sensitivity": Sensitivity(1e-5, True, {1e-5: False})},
     ],
 )
 def test_any_failure_or_blindness_refutes_a_patch(flaw):
@@ -40,7 +40,7 @@ def test_any_failure_or_blindness_refutes_a_patch(flaw):
         {"failing_seeds": Count(0, 0)},
         {"fresh": Count(0, 999)},
         {"pinned": Count(0, 0)},
-        {"sight": Sight(1e-5, True, {})},
+        {"sensitivity": Sensitivity(1e-5, True, {})},
     ],
 )
 def test_a_part_that_was_not_shown_leaves_a_hint(gap):
@@ -55,7 +55,7 @@ def test_a_rare_failure_says_how_many_clean_trials_it_would_take():
 
 
 def test_a_lucky_catch_under_a_miss_does_not_count():
-    assert str(Sight(1e-5, True, {1e-5: True, 5e-6: False, 2e-6: True})).endswith("catches is 1e-5.")
+    assert str(Sensitivity(1e-5, True, {1e-5: True, 5e-6: False, 2e-6: True})).endswith("catches is 1e-5.")
 
 
 def test_the_injected_error_is_ten_times_the_largest_measured():
@@ -64,7 +64,7 @@ def test_the_injected_error_is_ten_times_the_largest_measured():
 
 
 def test_a_patch_that_keeps_the_bound_must_keep_its_sight():
-    assert kept_sight([check(1.8, rtol=1e-4, atol=2e-4, desired=2.0)]) == pytest.approx(6e-4)
+    assert kept_sensitivity([check(1.8, rtol=1e-4, atol=2e-4, desired=2.0)]) == pytest.approx(6e-4)
 
 
 def test_a_neighbour_that_failed_and_was_not_cleared_withholds_the_proof():

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from analyzers.investigations import Cause, Count, FaultReport
-from bot.findings.finding import Verdict
+from bot.findings.finding import Attribution
 from bot.findings.latest import best_finding
 from bot.findings.pull import load_findings
 from bot.store import pulls, repositories
@@ -50,7 +50,7 @@ def test_equal_rates_do_not_clear_a_change_whose_error_in_ci_is_far_larger(bot, 
     runner.answer(reran(100, 10_000), reran(90, 10_000), investigated(Cause.TOLERANCE, patch=PATCH))
 
     [finding] = findings_on(bot, repo, pr)
-    assert finding.verdict is Verdict.NOT_COMPARED
+    assert finding.attribution is Attribution.NOT_COMPARED
     assert "absolute error is 3.5" in pr.findings
     assert PATCH not in pr.findings
 

@@ -51,7 +51,7 @@ def evidence_for(cause):
         for fault in evidence.faults:
             fault.tried = []
             for study in fault.studies:
-                vars(study).update(nudged=[], shifted=[], shaken=[], widened=None)
+                vars(study).update(perturbed=[], shifted=[], shifted_arguments=[], widened=None)
         evidence.budget_needed = 600
     return evidence
 

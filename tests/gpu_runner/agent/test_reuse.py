@@ -8,7 +8,7 @@ import pytest
 from analyzers.investigations import Cause, Experiment
 from analyzers.quarantine.sizes import sizes_of
 from gpu_runner.agent.job import JobRun
-from gpu_runner.protocol import Seen
+from gpu_runner.protocol import CiFailure
 from gpu_runner.workspace.reads import _records_reads
 from tests.support.reports import investigated
 from tests.support.workspaces import make_host, make_job, needs_sandbox, preparation, prepare, shell
@@ -46,7 +46,7 @@ class Runner:
         self.origin, self.host, self.stages, self.seen = origin, make_host(folder), [], None
         self.base = origin.commit(PROJECT | (files or {}))
         [group] = self.run(trials=50).rerun.groups
-        self.seen = Seen(diagnosis=group.diagnosis, sizes=sizes_of(group.diagnosis, group.text))
+        self.seen = CiFailure(diagnosis=group.diagnosis, sizes=sizes_of(group.diagnosis, group.text))
         self.rate = self.run().rerun
         found = investigated(Cause.TOLERANCE, patch="--- a/test_kernel.py", text=group.text).investigation
 

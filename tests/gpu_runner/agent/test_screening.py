@@ -4,7 +4,7 @@ import pytest
 
 from analyzers.failures.diagnose import diagnose
 from gpu_runner.agent.job import JobRun
-from gpu_runner.protocol import Seen
+from gpu_runner.protocol import CiFailure
 from tests.support.workspaces import make_host, make_job, needs_sandbox
 
 pytestmark = needs_sandbox
@@ -22,7 +22,7 @@ PROGRAM = "import os, sys\nif int(os.environ['SEED']) % 3 == 2:\n    print({!r})
 
 
 def screened(origin, tmp_path, text, **work):
-    seen = Seen(diagnosis=diagnose(text), sizes={})
+    seen = CiFailure(diagnosis=diagnose(text), sizes={})
     assert seen.diagnosis.unclear
     host = make_host(tmp_path / "work")
     host.folders.reset_job()

@@ -6,7 +6,7 @@ import tarfile
 import pytest
 
 from analyzers.errors import InputError
-from gpu_runner.cluster import parcel
+from gpu_runner.cluster import bundle
 from gpu_runner.cluster.connection import check_address
 from gpu_runner.cluster.spread import seeds_that_fit
 from tests.support.workspaces import Origin, write_files
@@ -28,10 +28,10 @@ def test_a_working_copy_travels_with_its_builds_and_without_its_secrets(tmp_path
     write_files(origin.path, {"build/sum_test": "\x7fELF"})
     (origin.path / "build" / "sum_test").chmod(0o755)
 
-    root = parcel.checkout_root(origin.path / "tests")
+    root = bundle.checkout_root(origin.path / "tests")
 
     wanted = {"ops/sum.py", "ops/new.py", "ops/_sum.so", "tests/test_sum.py", "build/sum_test"}
-    assert set(parcel.project_files(root)) == wanted
+    assert set(bundle.project_files(root)) == wanted
 
 
 def test_a_link_travels_as_a_link_and_a_program_stays_executable(tmp_path):
@@ -42,22 +42,22 @@ def test_a_link_travels_as_a_link_and_a_program_stays_executable(tmp_path):
     (job / "checkout" / "folder").symlink_to(tmp_path / "host")
     os.mkfifo(job / "checkout" / "pipe")
 
-    parcel.pack(job, parcel.job_files(job, [job / "checkout", job / "env"]), tmp_path)
-    parcel.unpack(tmp_path / parcel.ARCHIVE, tmp_path / "node")
+    bundle.pack(job, bundle.job_files(job, [job / "checkout", job / "env"]), tmp_path)
+    bundle.unpack(tmp_path / bundle.ARCHIVE, tmp_path / "node")
 
-    assert b"planted" not in (tmp_path / parcel.ARCHIVE).read_bytes()
-    with tarfile.open(tmp_path / parcel.ARCHIVE) as archive:
+    assert b"planted" not in (tmp_path / bundle.ARCHIVE).read_bytes()
+    with tarfile.open(tmp_path / bundle.ARCHIVE) as archive:
         assert set(archive.getnames()) == {"checkout", "checkout/run", "checkout/file", "checkout/folder"}
     assert os.access(tmp_path / "node" / "checkout" / "run", os.X_OK)
 
 
 def test_too_much_to_send_is_refused_before_packing_and_names_the_largest_file(tmp_path):
     with (tmp_path / "weights.bin").open("wb") as sparse:
-        sparse.truncate(parcel.MAX_BYTES + 1)
+        sparse.truncate(bundle.MAX_BYTES + 1)
 
     with pytest.raises(InputError, match=r"weights\.bin"):
-        parcel.pack(tmp_path, ["weights.bin"], tmp_path)
-    assert not (tmp_path / parcel.ARCHIVE).exists()
+        bundle.pack(tmp_path, ["weights.bin"], tmp_path)
+    assert not (tmp_path / bundle.ARCHIVE).exists()
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,11 @@ import sys
 import numpy as np
 import pytest
 
+from gpu_runner.devices.gpu_rerun import rerun
+from gpu_runner.devices.gpu_switches import Switch, switched
 from gpu_runner.devices.inventory import Gpus, host_gpus
 from gpu_runner.devices.replay import faulting_seed, replay_fault
-from gpu_runner.devices.run import rerun
 from gpu_runner.devices.sanitizer import PROBES, find_sanitizer, sanitizing
-from gpu_runner.devices.switches import Switch, switched
 from gpu_runner.investigation.investigate import investigate
 from gpu_runner.protocol import Finish
 from gpu_runner.trials.subject import Subject
@@ -107,7 +107,7 @@ def test_margins_are_measured_on_the_device(tmp_path):
         cupy.testing.assert_allclose(poke(0) * np.float32(1.5), poke(0), rtol=0, atol=2)
     """
     with instruments_for(Project(tmp_path, KERNEL + source).subject()) as instruments:
-        instruments.lab.run([0], 1)
+        instruments.executor.run([0], 1)
         instruments.discover([0])
         [seen] = instruments.observe([0], 1)
 

@@ -5,10 +5,10 @@ import pytest
 from analyzers.failures.model import Kind
 from gpu_runner.devices import crowding
 from gpu_runner.devices.crowding import Crowding, Stopwatch
+from gpu_runner.devices.gpu_rerun import rerun
 from gpu_runner.devices.inventory import Gpus, SickDevice
 from gpu_runner.devices.probing import Health
 from gpu_runner.devices.replay import with_replay
-from gpu_runner.devices.run import rerun
 from gpu_runner.devices.watch import used_gpu
 from tests.support.gpus import device
 from tests.support.system import needs_module

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from gpu_runner.devices import canary
-from gpu_runner.devices.switches import Effect, Switch, switched
-from gpu_runner.trials.run import rerun
+from gpu_runner.devices.gpu_switches import Effect, Switch, switched
+from gpu_runner.trials.rerun import rerun
 from tests.support.system import ROOT, needs, needs_module
 from tests.support.trials import LIBRARIES_PYTHON, Project, counts
 

@@ -8,7 +8,7 @@ import pytest
 
 from analyzers.causes.signals import is_main_cause
 from gpu_runner.agent.job import JobRun
-from gpu_runner.devices import run
+from gpu_runner.devices import gpu_rerun
 from gpu_runner.devices.inventory import host_gpus
 from gpu_runner.devices.probing import Health
 from gpu_runner.experiments import rate
@@ -102,7 +102,7 @@ def test_beside_prebuilt_kernels_only_a_cure_counts_as_an_fma_result(tmp_path, c
             assert seed() % 10 or ({cured} and flags)
     """
     with instruments_for(Project(tmp_path, source).subject(seed_env=("SEED",))) as instruments:
-        ran = replace(instruments.lab.run(range(200), 1), versions={"gpu model": "A100"})
+        ran = replace(instruments.executor.run(range(200), 1), versions={"gpu model": "A100"})
         switched = try_switch(instruments, ran, "fma")
 
     assert (is_main_cause(switched), switched.flags) == ((True, ("--fmad=false",)) if cured else (False, ()))
@@ -162,17 +162,17 @@ def test_triton_tunes_a_kernel_once_for_all_of_a_commands_processes(tmp_path, ca
     subject = project.subject(python=LIBRARIES_PYTHON, env={"TRITON_CACHE_DIR": str(tmp_path / "cache")})
 
     with Session(subject) as session:
-        results = [run.rerun(subject, [0], session=given) for given in (session, session, None)]
+        results = [gpu_rerun.rerun(subject, [0], session=given) for given in (session, session, None)]
     assert [counts(result) for result in results] == [(1, 0, 0)] * 3 and len(project.seen) == 2
 
-    monkeypatch.setattr(run, "_TUNING", "a later command")
-    run.rerun(subject, [0])
+    monkeypatch.setattr(gpu_rerun, "_TUNING", "a later command")
+    gpu_rerun.rerun(subject, [0])
     assert len(project.seen) == 4
 
 
 def test_jax_is_kept_from_taking_most_of_the_gpu(tmp_path, canary_says):
     project = Project(tmp_path, 'def test_it(): see(os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"])')
 
-    run.rerun(project.subject(), [0])
+    gpu_rerun.rerun(project.subject(), [0])
 
     assert project.seen == [["false"]]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from gpu_runner.trials.run import rerun
+from gpu_runner.trials.rerun import rerun
 from gpu_runner.trials.session import Session
 from tests.support.trials import Project, counts
 

@@ -95,7 +95,7 @@ def test_a_stopped_investigation_concludes_nothing(tmp_path):
     stop = threading.Event()
 
     def on_stage(stage):
-        if stage == "nudging the inputs":
+        if stage == "perturbing the inputs":
             stop.set()
 
     source = "def test_it():\n    x = random.random()\n    assert x / 3 * 3 == x\n"

@@ -128,7 +128,7 @@ def test_a_literal_jax_key_is_a_pin(tmp_path):
 
 
 @pytest.mark.parametrize(("guard", "cause"), [("0", "tolerance"), ("2e-5", "approximation")])
-def test_jax_gets_margins_nudges_and_float64_on_the_same_draws(tmp_path, guard, cause):
+def test_jax_gets_margins_perturbations_and_float64_on_the_same_draws(tmp_path, guard, cause):
     source = f"""
         import jax, jax.numpy as jnp, numpy as np
         @jax.jit

@@ -34,7 +34,7 @@ def switch_off(tmp_path):
 
     def switched(build):
         with instruments_for(project.subject(), build) as instruments:
-            return try_switch(instruments, instruments.lab.run(range(200), 1), "fma")
+            return try_switch(instruments, instruments.executor.run(range(200), 1), "fma")
 
     yield switched
     assert (project.folder / "axpy.so").read_bytes() == built

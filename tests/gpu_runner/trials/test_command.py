@@ -7,7 +7,7 @@ import pytest
 
 from analyzers.errors import InputError
 from gpu_runner.trials.command_output import ran_no_test, skipped_all
-from gpu_runner.trials.run import rerun
+from gpu_runner.trials.rerun import rerun
 from gpu_runner.trials.subject import Subject
 from tests.support.trials import counts, kinds
 

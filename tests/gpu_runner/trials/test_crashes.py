@@ -5,7 +5,7 @@ import threading
 import psutil
 import pytest
 
-from gpu_runner.trials.run import rerun
+from gpu_runner.trials.rerun import rerun
 from tests.support.system import wait_for
 from tests.support.trials import Project, counts, kinds
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from gpu_runner.trials.run import rerun
+from gpu_runner.trials.rerun import rerun
 from gpu_runner.trials.subject import Subject
 from tests.support.system import ROOT, needs
 from tests.support.trials import counts, kinds

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from gpu_runner.trials.leaks import rerun_undisturbed, with_leak_check
-from gpu_runner.trials.run import rerun
+from gpu_runner.trials.rerun import rerun
 from gpu_runner.trials.session import Session
 from tests.support.trials import Project, counts, kinds
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from gpu_runner.trials.run import rerun
+from gpu_runner.trials.rerun import rerun
 from gpu_runner.trials.subject import Subject
 
 LOOP = """

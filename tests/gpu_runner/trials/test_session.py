@@ -11,7 +11,7 @@ import pytest
 
 from gpu_runner.trials import harness_process
 from gpu_runner.trials.errors import CannotCollect, NoSuchTest
-from gpu_runner.trials.run import rerun
+from gpu_runner.trials.rerun import rerun
 from gpu_runner.trials.session import Session
 from tests.support.trials import LIBRARIES_PYTHON, Project, counts, kinds
 

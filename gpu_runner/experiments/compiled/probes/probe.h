@@ -78,8 +78,8 @@ auto see(int site, const A& first, const B& second, double bound, double fractio
 
 // Equal values move alike, so ties survive.
 template <class T>
-T nudged(T value) {
-  static const double amount = setting("NUMFLAKE_NUDGE"), salt = setting("NUMFLAKE_SALT");
+T perturbed(T value) {
+  static const double amount = setting("NUMFLAKE_PERTURB"), salt = setting("NUMFLAKE_SALT");
   const double wide = value;
   std::uint64_t bits;
   std::memcpy(&bits, &wide, 8);
@@ -92,13 +92,13 @@ T nudged(T value) {
 }
 
 template <class Distribution, class Result = typename Distribution::result_type>
-struct Nudged : Distribution {
+struct Perturbd : Distribution {
   using Distribution::Distribution;
-  Nudged() = default;
-  Nudged(const Distribution& plain) : Distribution(plain) {}
+  Perturbd() = default;
+  Perturbd(const Distribution& plain) : Distribution(plain) {}
   template <class... Arguments>
   Result operator()(Arguments&&... arguments) {
-    return nudged(Distribution::operator()(arguments...));
+    return perturbed(Distribution::operator()(arguments...));
   }
 };
 

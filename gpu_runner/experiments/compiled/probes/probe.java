@@ -3,7 +3,7 @@
 @SuppressWarnings("all")
 final class NumflakeProbe {
   static final double none = Double.NaN;
-  private static final double NUDGE = setting("NUMFLAKE_NUDGE"), SALT = setting("NUMFLAKE_SALT");
+  private static final double PERTURB = setting("NUMFLAKE_PERTURB"), SALT = setting("NUMFLAKE_SALT");
   private static final double RELATIVE = setting("NUMFLAKE_RELATIVE"), ABSOLUTE = setting("NUMFLAKE_ABSOLUTE");
   private static java.io.FileOutputStream file;
   private static java.io.File results;
@@ -53,14 +53,14 @@ final class NumflakeProbe {
   }
 
   // Equal values move alike, so ties survive; and towards zero, so that a draw stays under its upper limit.
-  static synchronized double nudged(double value) {
+  static synchronized double perturbed(double value) {
     draws++;
     long bits = Double.doubleToLongBits(value) + (long) SALT * 0x9e3779b97f4a7c15L;
-    return value * (1 - 2 * NUDGE * new java.util.SplittableRandom(bits).nextDouble());
+    return value * (1 - 2 * PERTURB * new java.util.SplittableRandom(bits).nextDouble());
   }
 
-  static float nudged(float value) {
-    return (float) nudged((double) value);
+  static float perturbed(float value) {
+    return (float) perturbed((double) value);
   }
 
   static double injected(double value) {

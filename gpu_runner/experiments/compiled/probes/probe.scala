@@ -3,7 +3,7 @@
 object NumflakeProbe {
   val none: Double = Double.NaN
   private def setting(name: String): Double = sys.env.get(name).fold(0.0)(_.toDouble)
-  private val nudge = setting("NUMFLAKE_NUDGE")
+  private val perturb = setting("NUMFLAKE_PERTURB")
   private val salt = setting("NUMFLAKE_SALT").toLong
   private val relative = setting("NUMFLAKE_RELATIVE")
   private val absolute = setting("NUMFLAKE_ABSOLUTE")
@@ -48,12 +48,12 @@ object NumflakeProbe {
   }
 
   // Equal values move alike, so ties survive; and towards zero, so that a draw stays under its upper limit.
-  def nudged(value: Double): Double = synchronized {
+  def perturbed(value: Double): Double = synchronized {
     draws += 1
     val bits = java.lang.Double.doubleToLongBits(value) + salt * 0x9e3779b97f4a7c15L
-    value * (1 - 2 * nudge * new java.util.SplittableRandom(bits).nextDouble())
+    value * (1 - 2 * perturb * new java.util.SplittableRandom(bits).nextDouble())
   }
-  def nudged(value: Float): Float = nudged(value.toDouble).toFloat
+  def perturbed(value: Float): Float = perturbed(value.toDouble).toFloat
 
   def injected(value: Double): Double = value * (1 + relative) + absolute
   def injected(value: Float): Float = injected(value.toDouble).toFloat

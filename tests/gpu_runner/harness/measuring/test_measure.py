@@ -147,7 +147,7 @@ def test_a_check_that_a_loop_or_a_subclass_runs_for_several_dtypes_is_noticed(tm
 
 
 @pytest.mark.parametrize("draw", ["np.random.uniform", "uniform", "MADE_AT_IMPORT.uniform", "helpers.draw"])
-def test_a_nudge_moves_draws_by_a_few_ulp_and_keeps_their_ties(tmp_path, draw):
+def test_a_perturb_moves_draws_by_a_few_ulp_and_keeps_their_ties(tmp_path, draw):
     source = f"""
         import helpers, numpy as np
         from numpy.random import uniform
@@ -158,12 +158,12 @@ def test_a_nudge_moves_draws_by_a_few_ulp_and_keeps_their_ties(tmp_path, draw):
     project = Project(
         tmp_path, source, helpers="import numpy\ndraw = lambda *a: numpy.random.RandomState().uniform(*a)"
     )
-    nudge = {"kind": "nudge", "amount": 4 * 2.0**-10, "dtype": "float16", "salt": 1}
-    measure(project, [0, 0], plan=[{}, nudge], mode="shake")
-    [plain], [nudged] = project.seen
-    moves = [abs(after - before) * 2**10 for before, after in zip(plain, nudged, strict=True)]
+    perturb = {"kind": "perturb", "amount": 4 * 2.0**-10, "dtype": "float16", "salt": 1}
+    measure(project, [0, 0], plan=[{}, perturb], mode="perturb_arguments")
+    [plain], [perturbed] = project.seen
+    moves = [abs(after - before) * 2**10 for before, after in zip(plain, perturbed, strict=True)]
     assert 2 <= max(moves) <= 8
-    assert len(set(zip(plain, nudged, strict=True))) == len(set(plain)) < 300
+    assert len(set(zip(plain, perturbed, strict=True))) == len(set(plain)) < 300
 
 
 def test_an_altered_trial_gets_past_earlier_checks_to_the_one_in_focus(tmp_path):
@@ -179,9 +179,16 @@ def test_an_altered_trial_gets_past_earlier_checks_to_the_one_in_focus(tmp_path)
     assert (failing.occurrence, failing.residuals[:2]) == (2, (0, 0))
 
     focus = {"site": failing.site, "occurrence": 2, "index": 0, "signed": True, "difference": None}
-    nudge = {"kind": "nudge", "amount": 1e-3, "dtype": "float64", "salt": 1, "focus": focus, "forgive": "all"}
-    [nudged] = measure(project, plan=[nudge], mode="shake")
-    assert 0 < abs(nudged.followed.actual - failing.actual) <= 1e-3
+    perturb = {
+        "kind": "perturb",
+        "amount": 1e-3,
+        "dtype": "float64",
+        "salt": 1,
+        "focus": focus,
+        "forgive": "all",
+    }
+    [perturbed] = measure(project, plan=[perturb], mode="perturb_arguments")
+    assert 0 < abs(perturbed.followed.actual - failing.actual) <= 1e-3
 
 
 def test_a_seeds_second_turn_shows_the_check_that_its_first_failure_hid(tmp_path):

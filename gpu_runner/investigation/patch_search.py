@@ -14,7 +14,7 @@ from analyzers.fixes.bounds import NOISE_HEADROOM
 from analyzers.fixes.candidates import noise_candidates, rounding_candidates
 from analyzers.fixes.faults import RoundingFault
 from analyzers.fixes.patches import Texts, unified_diff
-from analyzers.fixes.proof import Sight, trials_needed
+from analyzers.fixes.proof import Sensitivity, trials_needed
 from analyzers.fixes.samples import factor_for, raise_counts
 from analyzers.fixes.source import Candidate, Sources
 from analyzers.investigations import Cause, Fix
@@ -37,18 +37,18 @@ class Part:
 
     fault: RoundingFault
     candidate: Candidate
-    sight: Sight
+    sensitivity: Sensitivity
 
 
-class Mender:
+class PatchSearch:
     def __init__(self, margins: Margins, inquiry: Inquiry) -> None:
         self.margins = margins
         self.inquiry = inquiry
         self.instruments = margins.instruments
-        self.lab = margins.lab
+        self.executor = margins.executor
         self.prover = Prover(margins)
         # Each patch so far, and what it catches; None where it fell.
-        self.tried: dict[frozenset[tuple[str, str]], Sight | None] = {}
+        self.tried: dict[frozenset[tuple[str, str]], Sensitivity | None] = {}
         # Why the last candidate fell.
         self.objection: str | None = None
 
@@ -70,9 +70,11 @@ class Mender:
                 )
             texts = parts[-1].candidate.texts
             unmended = [seed for one in verdicts if one not in mendable for seed in one.case.seeds]
-            proof, still_failing = self.prover.prove(original, texts, parts[0].sight, unmended)
+            proof, still_failing = self.prover.prove(original, texts, parts[0].sensitivity, unmended)
             if not proof.refuted:
-                proof = replace(proof, sight=self.prover.with_sight_before(parts[0].fault, proof.sight))
+                proof = replace(
+                    proof, sensitivity=self.prover.with_sensitivity_before(parts[0].fault, proof.sensitivity)
+                )
             fix = self._fix(parts, unified_diff(original, texts), proof.holds, proof.sentences())
             if not proof.refuted:
                 return fix
@@ -129,19 +131,21 @@ class Mender:
         if any(path.startswith("..") or path not in original for path in texts):
             return None
         if _key(texts) not in self.tried:
-            self.tried[_key(texts)] = self._sight(verdict, fault, candidate.kind, original, texts)
-        sight = self.tried[_key(texts)]
-        return Part(fault, replace(candidate, texts=texts), sight) if sight else None
+            self.tried[_key(texts)] = self._sensitivity(verdict, fault, candidate.kind, original, texts)
+        sensitivity = self.tried[_key(texts)]
+        return Part(fault, replace(candidate, texts=texts), sensitivity) if sensitivity else None
 
-    def _sight(
+    def _sensitivity(
         self, verdict: Verdict, fault: RoundingFault, kind: str, original: Texts, texts: Texts
-    ) -> Sight | None:
-        self.lab.stage("trying a patch")
+    ) -> Sensitivity | None:
+        self.executor.stage("trying a patch")
         seen = self._under(verdict, texts)
         moved = find_moved(fault.check, original, texts, seen)
         if moved is None or moved.failed or any(one.raised for one in seen):
             self.objection = (
-                "Each patch that could be written left it failing." if self.lab.left else "The time ran out."
+                "Each patch that could be written left it failing."
+                if self.executor.left
+                else "The time ran out."
             )
             return None
         alike = [found for one in seen if (found := one.like(moved))]
@@ -156,14 +160,14 @@ class Mender:
             self.objection = "Its bound also serves another check, which would then miss a real error."
             return None
         noise = noise_of(verdict.case)
-        sight = (
-            self.prover.sight_of_skew(fault, moved, texts)
+        sensitivity = (
+            self.prover.sensitivity_to_skew(fault, moved, texts)
             if noise and noise.is_p_value
-            else self.prover.sight(fault, moved, texts, keeps_bound=kind == "dtype_upgrade")
+            else self.prover.sensitivity(fault, moved, texts, keeps_bound=kind == "dtype_upgrade")
         )
-        if sight.is_blind:
+        if sensitivity.is_blind:
             self.objection = "A bound wide enough to stop the failures would miss a real error."
-        return None if sight.is_blind else sight
+        return None if sensitivity.is_blind else sensitivity
 
     def _loosens_another(
         self, own: Check, original: Texts, texts: Texts, seen: Sequence[Observation]
@@ -184,7 +188,7 @@ class Mender:
 
     def _under(self, verdict: Verdict, texts: Texts) -> list[Observation]:
         seeds = [one.study.seed for one in verdict.case.inputs][
-            : max(2, self.lab.fitting(self.lab.leisure / 5))
+            : max(2, self.executor.fitting(self.executor.leisure / 5))
         ]
         return self.instruments.observe(
             seeds, 0.1, [{"forgive": "all"}], texts=texts, pinned=not verdict.case.seeds
@@ -197,7 +201,7 @@ class Mender:
         factor = factor_for(count.failures / count.trials)
         # A skewed statistic needs more samples than a normal one.
         factors = (factor, 4 * factor) if noise and not noise.is_p_value else ()
-        provable = self.lab.fitting(self.lab.left) / trials_needed(count)
+        provable = self.executor.fitting(self.executor.left) / trials_needed(count)
         more = [
             (one, c)
             for one in factors
@@ -205,7 +209,7 @@ class Mender:
             for c in self._more_samples(verdict, sources, fault.check, one)
         ]
         # A test that is slow already is not made slower, if that can be helped.
-        most = self.lab.fitting(15 * self.lab.leisure) / trials_needed(count)
+        most = self.executor.fitting(15 * self.executor.leisure) / trials_needed(count)
         # A significance level is lowered, and never moved across zero.
         keeps_its_sign = (noise and noise.is_p_value) or not _would_change_sign(fault)
         wider = noise_candidates(sources, fault) if keeps_its_sign else ()
@@ -238,12 +242,12 @@ class Mender:
             " too." * bool(others)
         )
         advice += f" {APPLIES_ELSEWHERE}" * self.instruments.project.is_installed
-        is_seen = all(part.sight.sees for part in parts)
+        is_seen = all(part.sensitivity.sees for part in parts)
         return Fix(first.kind, first.title, advice, patch, proven and is_seen, proof)
 
 
 def rounding_fault(margins: Margins, verdict: Verdict) -> RoundingFault:
-    case, subject = verdict.case, margins.lab.subject
+    case, subject = verdict.case, margins.executor.subject
     assert case.fault
     check = margins.instruments.with_scopes(case.fault)
     assert check

@@ -17,7 +17,7 @@ PROVES_NOTHING = "so the count proves nothing about other inputs"
 
 
 @dataclass
-class Findings:
+class Diagnostics:
     subject: Subject
     module_origins: dict[str, str] = field(default_factory=dict)
     versions: dict[str, str] = field(default_factory=dict)

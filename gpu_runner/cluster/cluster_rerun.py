@@ -8,25 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from analyzers.reruns import RerunResult
-from gpu_runner.cluster import parcel
+from gpu_runner.cluster import bundle
 from gpu_runner.cluster.connection import check_address, connect
 from gpu_runner.cluster.orders import Order, Sandbox, SentSubject
 from gpu_runner.cluster.spread import Spread
-from gpu_runner.trials.run import check_request
+from gpu_runner.trials.rerun import check_request
 from gpu_runner.trials.subject import Subject
 from gpu_runner.workspace.prepare import Host
 
 
 def rerun_working_copy(address: str, subject: Subject, seeds: range, **options: Any) -> RerunResult:
     check_address(address)
-    root = parcel.checkout_root(subject.cwd)
-    return _rerun(address, subject, seeds, root, parcel.project_files(root), None, **options)
+    root = bundle.checkout_root(subject.cwd)
+    return _rerun(address, subject, seeds, root, bundle.project_files(root), None, **options)
 
 
 def rerun_job(address: str, host: Host, subject: Subject, seeds: range, **options: Any) -> RerunResult:
     """The workspace that the runner has set up and built, in the same sandbox on each node."""
     folders = host.folders
-    files = parcel.job_files(folders.job, (folders.checkout, folders.env, folders.home))
+    files = bundle.job_files(folders.job, (folders.checkout, folders.env, folders.home))
     sandbox = Sandbox(isolation=host.isolation, python=host.interpreter.executable)
     return _rerun(address, subject, seeds, folders.job, files, sandbox, **options)
 
@@ -50,6 +50,6 @@ def _rerun(
     test = SentSubject(**{name: getattr(subject, name) for name in SentSubject.model_fields})
     order = Order(test=test, root=root, sandbox=sandbox, jobs=jobs)
     with tempfile.TemporaryDirectory(prefix="numflake-") as folder:
-        parcel.pack(root, files, Path(folder))
+        bundle.pack(root, files, Path(folder))
         with connect(address, Path(folder)) as cluster:
             return Spread(cluster, order, seeds, budget, stop or threading.Event(), on_progress, began).run()

@@ -12,7 +12,7 @@ from analyzers.reruns import RerunResult
 from gpu_runner.devices.crowding import Crowding, Stopwatch
 from gpu_runner.devices.inventory import Gpus, SickDevice, describe_fault, host_gpus
 from gpu_runner.devices.watch import PROBE, FellSick, Watch
-from gpu_runner.trials import run as engine
+from gpu_runner.trials import rerun as engine
 from gpu_runner.trials.listing import Listing
 from gpu_runner.trials.session import Session
 from gpu_runner.trials.subject import Subject

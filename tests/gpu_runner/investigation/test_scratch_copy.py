@@ -2,8 +2,8 @@ import os
 import subprocess
 from pathlib import Path
 
-from gpu_runner.investigation.scratch import read_sources, scratch_copy
-from gpu_runner.trials.run import rerun
+from gpu_runner.experiments.scratch import read_sources, scratch_copy
+from gpu_runner.trials.rerun import rerun
 from tests.support.system import needs
 from tests.support.trials import Project
 

@@ -8,22 +8,22 @@ from pathlib import Path
 
 from analyzers.fixes.compiled.languages import language_of
 from analyzers.fixes.patches import Texts
-from gpu_runner.experiments.lab import Lab
+from gpu_runner.experiments.executor import TrialExecutor
+from gpu_runner.experiments.ignored import Ignored
 from gpu_runner.experiments.project import Project
 from gpu_runner.experiments.rebuilding import has_compiled, rebuild, run_build
-from gpu_runner.investigation.ignored import Ignored
-from gpu_runner.investigation.scratch import Scratch, inside, scratch_copy
+from gpu_runner.experiments.scratch import Scratch, inside, scratch_copy
 from gpu_runner.trials.subject import Subject
 
 MOST_FILES = 20_000
 
 
-class Workbench:
+class ScratchBuild:
     def __init__(
-        self, lab: Lab, subject: Subject, project: Project, build: str | None, stack: ExitStack
+        self, executor: TrialExecutor, subject: Subject, project: Project, build: str | None, stack: ExitStack
     ) -> None:
         """`subject` is the test in the working tree. The copy lasts as long as `stack`."""
-        self.lab = lab
+        self.executor = executor
         self.subject = subject
         self.project = project
         self.build = build
@@ -74,14 +74,14 @@ class Workbench:
         assert self.build
         if self._copy is None:
             copy = self._stack.enter_context(scratch_copy(self.subject, self.project.root, {}, True))
-            self._copy = copy, rebuild(self.lab, copy, "", None)[0]
+            self._copy = copy, rebuild(self.executor, copy, "", None)[0]
         copy, subject = self._copy
         if edits != self._edits:
             earlier, self._edits = self._edits or {}, dict(edits)
             texts = {**self.project.read(earlier), **edits}
             changed = {path: text for path, text in texts.items() if text != earlier.get(path)}
             if all(_write(copy, path, text) for path, text in changed.items()):
-                self.obstacle = run_build(self.lab, subject, copy, self.build)
+                self.obstacle = run_build(self.executor, subject, copy, self.build)
             else:
                 self.obstacle = "the test's source could not be changed in a copy"
         return None if self.obstacle else subject

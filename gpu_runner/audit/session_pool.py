@@ -12,7 +12,7 @@ from gpu_runner.trials.subject import Subject
 TICK_SECONDS = 0.2
 
 
-class Crew:
+class SessionPool:
     def __init__(
         self, subject: Subject, targets: Sequence[str], jobs: int, budget: float, stop: threading.Event
     ) -> None:
@@ -28,7 +28,7 @@ class Crew:
         for session in self.sessions:
             self._ending.enter_context(session)
 
-    def __enter__(self) -> "Crew":
+    def __enter__(self) -> "SessionPool":
         return self
 
     def __exit__(self, *_: object) -> None:

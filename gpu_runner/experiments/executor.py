@@ -10,7 +10,7 @@ from typing import Any
 from analyzers.failures.model import Kind
 from analyzers.investigations import Count
 from analyzers.reruns import FailureGroup, RerunResult
-from gpu_runner.devices.run import rerun
+from gpu_runner.devices.gpu_rerun import rerun
 from gpu_runner.trials.errors import CannotCollect, NoSuchTest
 from gpu_runner.trials.session import Session
 from gpu_runner.trials.subject import MAX_SEED, Subject
@@ -25,7 +25,7 @@ LEISURE = 0.008
 LEISURE_FOR_A_COMMAND = 0.025
 
 
-class Lab:
+class TrialExecutor:
     def __init__(
         self,
         session: Session,

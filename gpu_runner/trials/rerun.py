@@ -13,8 +13,8 @@ from typing import Any
 from analyzers.errors import InputError
 from analyzers.reruns import RerunResult
 from gpu_runner.trials import dates
+from gpu_runner.trials.diagnostics import Diagnostics
 from gpu_runner.trials.errors import NoSuchTest
-from gpu_runner.trials.findings import Findings
 from gpu_runner.trials.ledger import Ledger
 from gpu_runner.trials.locate import renamed_by_overlay
 from gpu_runner.trials.pool import Pool, Worker
@@ -61,7 +61,7 @@ def rerun(
     """
     check_request(subject, seeds, budget)
     began = last_progress = time.monotonic()
-    ledger, findings = Ledger(seeds, on_trial), Findings(subject)
+    ledger, diagnostics = Ledger(seeds, on_trial), Diagnostics(subject)
     plan: dict[str, Any] = {
         "task": "run",
         "targets": [*run_first, subject.test],
@@ -81,21 +81,23 @@ def rerun(
         if subject.command is None:
             alone = fresh or subject.isolate
             server = (
-                session.server_for(subject, env, fresh=alone, declined=findings.declined) if session else None
+                session.server_for(subject, env, fresh=alone, declined=diagnostics.declined)
+                if session
+                else None
             )
-            return PytestWorker(ledger, findings, plan, on_probe_report, env, server, first_position)
+            return PytestWorker(ledger, diagnostics, plan, on_probe_report, env, server, first_position)
         from gpu_runner.trials.command_worker import CommandWorker
 
-        return CommandWorker(ledger, findings, env, jobs, plan["probes"])
+        return CommandWorker(ledger, diagnostics, env, jobs, plan["probes"])
 
     def should_stop() -> bool:
         spent = budget is not None and time.monotonic() - began >= budget
-        return spent or findings.error is not None or (stop is not None and stop.is_set())
+        return spent or diagnostics.error is not None or (stop is not None and stop.is_set())
 
     def report_progress() -> None:
         nonlocal last_progress
         if on_progress and time.monotonic() - last_progress >= PROGRESS_SECONDS:
-            on_progress(_result(ledger, findings, time.monotonic() - began))
+            on_progress(_result(ledger, diagnostics, time.monotonic() - began))
             last_progress = time.monotonic()
 
     def run_pool() -> None:
@@ -108,21 +110,21 @@ def rerun(
             raise
         plan["targets"], session = [*run_first, renamed], None
         run_pool()
-    if pins := findings.clock_pins:
+    if pins := diagnostics.clock_pins:
         assert ledger.began
         one_trial = ledger.began - began + (time.monotonic() - ledger.began) / max(ledger.counted, 1)
         found = session.seeded_by_date if session else None
         if found is None:
             seconds = 3 * one_trial + DATE_CHECK_SECONDS
             found = dates.follows_date(pins, partial(_pins_after, subject, seeds[0], seconds))
-        findings.seeded_by_date = found
+        diagnostics.seeded_by_date = found
         if session:
             session.seeded_by_date = found
-    return _result(ledger, findings, time.monotonic() - began)
+    return _result(ledger, diagnostics, time.monotonic() - began)
 
 
 def _pins_after(subject: Subject, seed: int, seconds: float, shift: int) -> frozenset[str] | None:
-    ledger, findings, deadline = Ledger([seed], None), Findings(subject), time.monotonic() + seconds
+    ledger, diagnostics, deadline = Ledger([seed], None), Diagnostics(subject), time.monotonic() + seconds
     plan = {
         "task": "run",
         "targets": [subject.test],
@@ -130,11 +132,13 @@ def _pins_after(subject: Subject, seed: int, seconds: float, shift: int) -> froz
         "fast": False,
     }
     pool = Pool(
-        ledger, 1, lambda _: PytestWorker(ledger, findings, plan, None, worker_variables(subject, 1), None, 0)
+        ledger,
+        1,
+        lambda _: PytestWorker(ledger, diagnostics, plan, None, worker_variables(subject, 1), None, 0),
     )
     with contextlib.suppress(InputError):
-        pool.run(lambda: bool(findings.error) or time.monotonic() > deadline, lambda: None)
-    return findings.clock_pins
+        pool.run(lambda: bool(diagnostics.error) or time.monotonic() > deadline, lambda: None)
+    return diagnostics.clock_pins
 
 
 def check_request(subject: Subject, seeds: Sequence[int], budget: float | None) -> None:
@@ -157,8 +161,8 @@ def check_request(subject: Subject, seeds: Sequence[int], budget: float | None) 
         raise InputError("--unpin, --seed-hook and pytest's arguments do not work with --command; drop them.")
 
 
-def _result(ledger: Ledger, findings: Findings, seconds: float) -> RerunResult:
-    subject = findings.subject
+def _result(ledger: Ledger, diagnostics: Diagnostics, seconds: float) -> RerunResult:
+    subject = diagnostics.subject
     result = RerunResult(
         test=subject.test,
         first_seed=ledger.seeds[0] if ledger.seeds else 0,
@@ -170,26 +174,26 @@ def _result(ledger: Ledger, findings: Findings, seconds: float) -> RerunResult:
         trial_seconds=0.0 if ledger.began is None else time.monotonic() - ledger.began,
         failing_seeds=tuple(ledger.failing_seeds),
         groups=ledger.groups,
-        pinned=findings.pinned,
-        has_pins=findings.has_pins,
-        drew=findings.drew,
-        overlaid=tuple(sorted(findings.overlaid)),
-        seeded_by_date=findings.seeded_by_date,
-        retried_by=findings.retried_by,
+        pinned=diagnostics.pinned,
+        has_pins=diagnostics.has_pins,
+        drew=diagnostics.drew,
+        overlaid=tuple(sorted(diagnostics.overlaid)),
+        seeded_by_date=diagnostics.seeded_by_date,
+        retried_by=diagnostics.retried_by,
         isolated=subject.isolate,
-        leaks=findings.leaks,
-        child_failures=findings.child_failures,
-        unpinned=findings.unpinned,
-        drawn_once=findings.drawn_once,
-        module_origins=findings.module_origins,
-        versions=findings.versions,
+        leaks=diagnostics.leaks,
+        child_failures=diagnostics.child_failures,
+        unpinned=diagnostics.unpinned,
+        drawn_once=diagnostics.drawn_once,
+        module_origins=diagnostics.module_origins,
+        versions=diagnostics.versions,
         skip_reason=ledger.skip_reason,
-        error=findings.error,
-        speed_hint=findings.speed_hint,
+        error=diagnostics.error,
+        speed_hint=diagnostics.speed_hint,
         replay_options=replay_options(subject),
     )
-    cached_draws = findings.caches_draws(result) and (subject.unpin or not findings.has_pins)
-    return replace(result, warnings=findings.warnings(result), cached_draws=cached_draws)
+    cached_draws = diagnostics.caches_draws(result) and (subject.unpin or not diagnostics.has_pins)
+    return replace(result, warnings=diagnostics.warnings(result), cached_draws=cached_draws)
 
 
 def replay_options(subject: Subject) -> tuple[str, ...]:

@@ -8,15 +8,15 @@ from analyzers.fixes import hints
 from analyzers.fixes.compiled.candidates import candidates, is_test_code
 from analyzers.fixes.faults import RoundingFault
 from analyzers.fixes.patches import Texts, unified_diff
-from analyzers.fixes.proof import Neighbours, Proof, Sight, kept_sight, ladder, must_catch
+from analyzers.fixes.proof import Neighbours, Proof, Sensitivity, kept_sensitivity, ladder, must_catch
 from analyzers.fixes.source import Candidate
 from analyzers.investigations import Count, Fix
 from gpu_runner.experiments.compiled.instruments import CommandInstruments
 from gpu_runner.experiments.compiled.probing import injecting
-from gpu_runner.experiments.lab import count_of
+from gpu_runner.experiments.executor import count_of
 from gpu_runner.experiments.margins import Margins
 from gpu_runner.investigation.inquiry import Inquiry
-from gpu_runner.investigation.mending import rounding_fault
+from gpu_runner.investigation.patch_search import rounding_fault
 from gpu_runner.investigation.proving import INJECTED_SEEDS, Prover
 
 # Each costs two builds.
@@ -24,13 +24,13 @@ ATTEMPTS = 4
 _UNREAD = "The bound is written in a way that numflake cannot edit."
 
 
-class CompiledMender:
+class CompiledPatchSearch:
     def __init__(self, margins: Margins, inquiry: Inquiry, instruments: CommandInstruments) -> None:
         self.margins = margins
         self.inquiry = inquiry
         self.instruments = instruments
-        self.bench = instruments.bench
-        self.lab = margins.lab
+        self.scratch = instruments.scratch
+        self.executor = margins.executor
         self.prover = Prover(margins)
         self.fallen: list[Texts] = []
         self.objection = _UNREAD
@@ -43,7 +43,7 @@ class CompiledMender:
             if not mendable or not all(one.rule.flaky for one in verdicts):
                 return None
             faults = [rounding_fault(self.margins, one) for one in mendable]
-            parts = self._compose(faults) if attempt < ATTEMPTS and self.lab.left else None
+            parts = self._compose(faults) if attempt < ATTEMPTS and self.executor.left else None
             if not parts:
                 break
             unmended = [seed for one in verdicts if one not in mendable for seed in one.case.seeds]
@@ -80,25 +80,29 @@ class CompiledMender:
         unmended: Sequence[int],
     ) -> Fix | None:
         texts, evidence = parts[-1].texts, self.margins.evidence
-        self.lab.stage("trying a patch")
-        patched = self.bench.built_with(texts)
+        self.executor.stage("trying a patch")
+        patched = self.scratch.built_with(texts)
         if patched is None:
-            self.objection = f"With the patch, {self.bench.obstacle}."
+            self.objection = f"With the patch, {self.scratch.obstacle}."
             self.fallen += [part.texts for part in parts]
             return None
-        old = self.lab.run(self.prover.old_seeds(unmended), 0.15, subject=patched)
+        old = self.executor.run(self.prover.old_seeds(unmended), 0.15, subject=patched)
         fresh = old if old.failures else self.prover.run_fresh(patched, share=0.7)
         if fresh.failures:
             self.objection = "Under each patch that could be written, some seeds still failed."
             self._study(fresh.failing_seeds, parts)
             return None
         by_site = {fault.check.site: fault for fault in faults}.values()
-        sights = [self._sight(fault, part, texts) for fault, part in zip(by_site, parts, strict=True)]
-        if blind := [part.texts for part, sight in zip(parts, sights, strict=True) if sight.is_blind]:
+        sensitivities = [
+            self._sensitivity(fault, part, texts) for fault, part in zip(by_site, parts, strict=True)
+        ]
+        if blind := [
+            part.texts for part, sensitivity in zip(parts, sensitivities, strict=True) if sensitivity.is_blind
+        ]:
             self.objection = "A bound wide enough to stop the failures would miss a real error."
             self.fallen += blind
             return None
-        proof = Proof(evidence.studied, count_of(old), sights[0], fresh=count_of(fresh))
+        proof = Proof(evidence.studied, count_of(old), sensitivities[0], fresh=count_of(fresh))
         if any(self._may_be_shared(fault, part) for fault, part in zip(by_site, parts, strict=True)):
             proof = replace(proof, neighbours=Neighbours(None))
         first, others = parts[0], len(parts) - 1
@@ -106,7 +110,7 @@ class CompiledMender:
             f" The patch mends {'another check' if others == 1 else f'{others} more checks'} of the test too."
         )
         patch = unified_diff(self.instruments.project.read(texts), texts)
-        is_proven = proof.holds and all(sight.sees for sight in sights)
+        is_proven = proof.holds and all(sensitivity.sees for sensitivity in sensitivities)
         return Fix(
             first.kind, first.title, first.advice + more * bool(others), patch, is_proven, proof.sentences()
         )
@@ -118,34 +122,36 @@ class CompiledMender:
         if len(self.margins.evidence.faults) == faults:
             self.fallen += [part.texts for part in parts]
 
-    def _sight(self, fault: RoundingFault, part: Candidate, texts: Texts) -> Sight:
+    def _sensitivity(self, fault: RoundingFault, part: Candidate, texts: Texts) -> Sensitivity:
         """Moves the checked value of seeds that pass, so that any failure is that check's."""
-        self.lab.stage("injecting errors")
+        self.executor.stage("injecting errors")
         top, is_relative = must_catch(fault.measured, fault.is_noise, dtype=fault.dtype)
-        top = min(top, kept_sight(fault.measured)) if part.kind == "dtype_upgrade" else top
+        top = min(top, kept_sensitivity(fault.measured)) if part.kind == "dtype_upgrade" else top
         place = self.instruments.place_of(fault.check)
         sides = self.instruments.sides_at(place, texts) if place else None
         if not (place and sides):
-            return Sight(top, is_relative, {})
+            return Sensitivity(top, is_relative, {})
         value = sides.comparison.sides[
             0 if sides.reference is None or not fault.check.signed else 1 - sides.reference
         ]
-        subject = self.bench.built_with({**texts, place[0]: injecting(sides.source, [value])})
+        subject = self.scratch.built_with({**texts, place[0]: injecting(sides.source, [value])})
         passing = set(self.instruments.passing)
         seeds = [seed for seed in self.prover.typical_seeds(fault) if seed in passing][:INJECTED_SEEDS]
         caught: dict[float, bool] = {}
         name = "NUMFLAKE_RELATIVE" if is_relative else "NUMFLAKE_ABSOLUTE"
-        for size in ladder(top) if subject and not self.lab.run(seeds, 0.2, subject=subject).failures else ():
+        for size in (
+            ladder(top) if subject and not self.executor.run(seeds, 0.2, subject=subject).failures else ()
+        ):
             assert subject
             count = count_of(
-                self.lab.run(seeds, 0.2, subject=replace(subject, env={**subject.env, name: repr(size)}))
+                self.executor.run(seeds, 0.2, subject=replace(subject, env={**subject.env, name: repr(size)}))
             )
             if count == Count(0, 0):
                 break
             caught[size] = 2 * count.failures > count.trials
             if not caught[size]:
                 break
-        return Sight(top, is_relative, caught)
+        return Sensitivity(top, is_relative, caught)
 
     def _may_be_shared(self, fault: RoundingFault, part: Candidate) -> bool:
         """A command runs one test, so no other can be tried."""

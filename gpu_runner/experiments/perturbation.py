@@ -10,25 +10,25 @@ from analyzers.failures.error_size import EPSILON
 from gpu_runner.experiments.instruments import Instruments, Variant, reading_of, studies_of
 
 # In epsilons. A decision that rounding flips stays flipped half of the time, so it gets more tries.
-NUDGES = (2, 4, 8)
-DECISION_NUDGES = (2, 2, 4, 4, 4, 8, 8, 16)
+ULPS = (2, 4, 8)
+DECISION_ULPS = (2, 2, 4, 4, 4, 8, 8, 16)
 # In low precision the errors are averaged, to see what remains of them.
-LOW_NUDGES = (2, 2, 2, 2, 4, 4, 4, 4)
+LOW_PRECISION_ULPS = (2, 2, 2, 2, 4, 4, 4, 4)
 # Large enough for the result's slope to stand out from its rounding, and far too small to change a statistic.
 SHIFTS = dict.fromkeys(EPSILON, 4) | {"float16": 16, "float32": 2**12, "float64": 2**24}
 SHIFTED_RUNS = 2
-SHAKEN_RUNS = 2
+ARGUMENT_RUNS = 2
 # No input moves by more than this part of itself, or one step of its format.
 _FURTHEST = 0.125
 
 
 def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
-    instruments.lab.stage("nudging the inputs")
-    studies = [study for study in studies_of(faults) if not (study.nudged or study.shaken)]
+    instruments.executor.stage("perturbing the inputs")
+    studies = [study for study in studies_of(faults) if not (study.perturbed or study.shifted_arguments)]
     scores = [study for study in studies if study.check and study.check.is_a_score]
-    for study, [seen] in instruments.alter(scores, _error_beneath, "shake"):
+    for study, [seen] in instruments.alter(scores, _error_beneath, "perturb_arguments"):
         _confirm_beneath(study, seen)
-    for study, all_seen in instruments.alter(studies, _variants, "shake"):
+    for study, all_seen in instruments.alter(studies, _variants, "perturb_arguments"):
         study.shift = variant(study.dtype, SHIFTS[study.dtype], 0)["amount"]
         study.draws, study.draws_in_code = all_seen[0].draws, all_seen[0].draws_in_code
         study.sizes = all_seen[0].drawn_sizes
@@ -39,16 +39,20 @@ def run(instruments: Instruments, evidence: Evidence, faults: Sequence[Fault]) -
 
 def variant(dtype: Dtype, ulps: float, salt: int) -> Variant:
     amount = min(ulps * EPSILON[dtype], max(_FURTHEST, EPSILON[dtype]))
-    return {"kind": "nudge", "amount": amount, "dtype": dtype, "salt": salt}
+    return {"kind": "perturb", "amount": amount, "dtype": dtype, "salt": salt}
 
 
 def _variants(study: Study) -> list[Variant]:
     is_measured, shift = study.floats is not None, SHIFTS[study.dtype]
-    sizes = DECISION_NUDGES if not is_measured else LOW_NUDGES if is_low(study.dtype) else NUDGES
-    steps = [("nudged", ulps) for ulps in sizes] + [("shifted", shift)] * SHIFTED_RUNS
-    steps += [("shaken", shift)] * SHAKEN_RUNS * is_measured
+    sizes = DECISION_ULPS if not is_measured else LOW_PRECISION_ULPS if is_low(study.dtype) else ULPS
+    steps = [("perturbed", ulps) for ulps in sizes] + [("shifted", shift)] * SHIFTED_RUNS
+    steps += [("shifted_arguments", shift)] * ARGUMENT_RUNS * is_measured
     return [
-        {**variant(study.dtype, ulps, salt), "into": into, "kind": "shake" if into == "shaken" else "nudge"}
+        {
+            **variant(study.dtype, ulps, salt),
+            "into": into,
+            "kind": "perturb_arguments" if into == "shifted_arguments" else "perturb",
+        }
         for salt, (into, ulps) in enumerate(steps)
     ]
 
