@@ -5,7 +5,7 @@ import difflib
 import re
 from collections.abc import Iterator, Mapping
 
-from analyzers.fixes.compiled.languages import language_of
+from analyzers.fixes.languages import language_of
 
 # A file's path from the working folder, to its text with its own line ends.
 Texts = Mapping[str, str]

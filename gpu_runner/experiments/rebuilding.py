@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 
 from analyzers.explanations.figures import code
-from analyzers.fixes.compiled.languages import language_of
+from analyzers.fixes.languages import language_of
 from analyzers.words import shorten
 from gpu_runner.experiments.executor import TrialExecutor
 from gpu_runner.experiments.scratch import Scratch, inside

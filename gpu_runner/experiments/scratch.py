@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from analyzers.fixes.compiled.languages import language_of
+from analyzers.fixes.languages import language_of
 from gpu_runner.experiments.ignored import Ignored
 from gpu_runner.trees import make_scratch, remove_tree
 from gpu_runner.trials.subject import Launch, Launcher, Subject

@@ -12,6 +12,7 @@ from . import other_plugins
 from .channel import Channel, clip
 from .collection import Collection, name_of
 from .imports import when_imported
+from .libraries import ADAPTERS
 from .overlay import Overlay
 from .preloading import Preloader
 from .probes import Probe, create_probes
@@ -27,7 +28,8 @@ TESTS_PER_MESSAGE = 500
 
 
 def run_pytest(plan: dict[str, Any], arguments: list[str], channel: Channel, overlay: Overlay) -> int:
-    seeder = install_seeding(plan["unpin"], plan["seed_env"])
+    seeders = {library.random_module: library.seed for library in ADAPTERS.values()}
+    seeder = install_seeding(plan["unpin"], plan["seed_env"], seeders)
     probes = {} if "control" in plan else create_probes(plan["probes"], only_early=True)
     other_plugins.spare_from_rewriting()
     when_imported("hypothesis", other_plugins.forget_examples)

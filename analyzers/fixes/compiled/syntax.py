@@ -10,7 +10,7 @@ from typing import NamedTuple
 import tree_sitter
 from tree_sitter import Node
 
-from analyzers.fixes.compiled.languages import Language, language_of
+from analyzers.fixes.languages import Language, language_of
 
 BLOCKS = ("compound_statement", "block", "indented_block")
 FUNCTIONS = ("function_definition", "method_declaration")

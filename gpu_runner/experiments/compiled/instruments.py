@@ -8,9 +8,9 @@ from analyzers.causes.evidence import Command, Evidence
 from analyzers.causes.observations import Check, Frame, Observation, Site
 from analyzers.failures.model import Diagnosis, Kind
 from analyzers.fixes.compiled.comparisons import Comparison, comparisons_in
-from analyzers.fixes.compiled.languages import language_of
 from analyzers.fixes.compiled.sides import Sides
 from analyzers.fixes.compiled.syntax import Source, body_around, holds
+from analyzers.fixes.languages import language_of
 from analyzers.fixes.patches import Texts
 from analyzers.investigations import Count
 from analyzers.reruns import RerunResult

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
 
-from analyzers.fixes.compiled.languages import language_of
+from analyzers.fixes.languages import language_of
 from analyzers.fixes.patches import Texts
 from gpu_runner.experiments.executor import TrialExecutor
 from gpu_runner.experiments.ignored import Ignored

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from analyzers.causes.evidence import Evidence, Fault, Reading, Study, Widened
 from analyzers.causes.rounding import Input
-from analyzers.fixes.compiled.languages import language_of
 from analyzers.fixes.compiled.syntax import Source
 from analyzers.fixes.compiled.widening import all_in_double, reference_in_double, sums_in_double
+from analyzers.fixes.languages import language_of
 from analyzers.fixes.patches import Texts
 from gpu_runner.experiments.compiled.instruments import CommandInstruments
 from gpu_runner.experiments.compiled.readings import is_a_float

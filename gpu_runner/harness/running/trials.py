@@ -20,7 +20,7 @@ from ..channel import FINISHED, MAX_NAMES, STOP, Channel, clip
 from ..forking import can_fork
 from ..overlay import Overlay
 from ..preloading import Preloader
-from ..probes import Probe
+from ..probe import Probe
 from ..seeding.clock_pins import project_reads_clock
 from ..seeding.for_random import Dormancy
 from ..seeding.seeder import Seeder

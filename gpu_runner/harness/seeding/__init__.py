@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from ..imports import when_imported
 from .libraries import overlook_libraries
@@ -11,13 +12,12 @@ from .project import ProjectSeeding
 from .seeder import Seeder
 
 
-def install_seeding(unpin: bool, seed_env: Sequence[str]) -> Seeder:
-    """A library is patched only if the test imports it."""
-    # Late, since the adapters import this package.
-    from ..libraries import ADAPTERS
-
+def install_seeding(
+    unpin: bool, seed_env: Sequence[str], seeders: Mapping[str, Callable[[Seeder, Any], None]]
+) -> Seeder:
+    """`seeders` patch each library's module of generators, and only if the test imports it."""
     seeder = Seeder(unpin, ProjectSeeding(seed_env))
     overlook_libraries(seeder)
-    for library in ADAPTERS.values():
-        when_imported(library.random_module, partial(library.seed, seeder))
+    for module, seed in seeders.items():
+        when_imported(module, partial(seed, seeder))
     return seeder
