@@ -13,6 +13,7 @@ from bot.admin.doctor.remarks import Remark, fault, note, skipped
 from bot.common.logs import scrub
 from bot.common.settings import Settings, data_dir, load_settings
 from bot.github.app import App
+from bot.store.migrations import migrations
 
 MAX_ERROR = 200
 
@@ -61,10 +62,19 @@ class Examination:
         return host.check_settings(self.settings)
 
     def _check_database(self) -> Iterable[Remark]:
-        self._db = stored.open_database(data_dir())
-        if self._db is None:
+        db = stored.open_database(data_dir())
+        if db is None:
             return [note(f"There is none in {data_dir()} yet: `numflake serve` creates it.")]
-        return stored.check_database(self._db, data_dir())
+        if migrations.pending(db):
+            db.close()
+            return [
+                note(
+                    "It is sound, but an older numflake wrote it. Run `numflake backup`, and then restart "
+                    "`numflake serve`, which upgrades it."
+                )
+            ]
+        self._db = db
+        return stored.check_database(db, data_dir())
 
     def _check_service(self) -> Iterator[Remark]:
         yield from self._with_database(stored.check_worker)

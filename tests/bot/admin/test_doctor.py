@@ -1,16 +1,18 @@
 import json
 import os
+import sqlite3
 import time
+from contextlib import closing
 
 import pytest
 from click.testing import CliRunner
 
 from bot.admin.doctor import host
 from bot.cli import main
-from bot.store import gauges, runners
+from bot.store import database, gauges, runners
 from gpu_runner.protocol import Device, Offer
 from tests.support.reports import green, red
-from tests.support.system import needs
+from tests.support.system import ROOT, needs
 
 
 @pytest.fixture
@@ -63,6 +65,19 @@ def test_a_bad_setting_exits_2_after_the_other_checks(doctor, changed):
     assert result.exit_code == 2
     assert next(iter(changed)) in result.stdout
     assert "gpu-1 is online" in result.stdout and "\nskipped  github" in result.stdout
+
+
+def test_an_older_releases_database_is_no_fault_and_is_not_upgraded(doctor, tmp_path):
+    path = tmp_path / "older" / database.FILE_NAME
+    path.parent.mkdir(mode=0o700)
+    with closing(sqlite3.connect(path)) as older:
+        older.executescript((ROOT / "tests/bot/store/formats/1.sql").read_text(encoding="utf-8"))
+    path.chmod(0o600)
+    before, folder = path.read_bytes(), {"NUMFLAKE_DATA_DIR": str(path.parent)}
+
+    assert "an older numflake wrote it" in remarks(doctor, "note", **folder)
+    assert "could not finish" not in remarks(doctor, **folder)
+    assert path.read_bytes() == before
 
 
 def test_other_faults_exit_0_and_are_counted(doctor, bot):
