@@ -202,6 +202,15 @@ def test_every_cause_and_audit_status_has_its_advice():
     assert set(advised) == {one.value for one in chain(Cause, Status)}
 
 
+def test_the_advice_quotes_only_what_answers_say():
+    page = (ROOT / "docs" / "what-now.md").read_text(encoding="utf-8")
+    views = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "bot" / "views").glob("*.py"))
+    quoted = re.findall(r'"([^"]+)"', page)
+
+    assert quoted
+    assert [words for words in quoted if words not in views] == []
+
+
 def test_the_manual_shows_exactly_the_rule_table_and_its_signals():
     page = (ROOT / "docs" / "verdicts.md").read_text(encoding="utf-8").partition("## The rule table")[2]
     rules = re.findall(r"^\| (\w+) \| (.*) \| `(\w+)` \| (yes|no) \|$", page, re.MULTILINE)

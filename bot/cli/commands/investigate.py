@@ -64,8 +64,8 @@ def investigate(
     """Find why a test fails, and offer a fix that has been tested.
 
     TEST is a pytest node id or the end of one, or a file, a class or a test without its parameters. REPORT is
-    a JUnit file, a folder or a zip: each test that failed in it is investigated. Your files change only with
-    --apply. Ctrl-C gives the result so far.
+    as in `numflake triage`, so a log will do: each test that failed in it is investigated. Your files change
+    only with --apply. Ctrl-C gives the result so far.
 
     \b
     Examples:
