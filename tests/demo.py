@@ -122,7 +122,7 @@ def main():
     (OUTPUT / "comments.md").write_text(comments, encoding="utf-8")
     print(f"\n{comments}")
     say("Saved as build/demo/comments.md. For the charts, open build/demo/evidence.html.")
-    if " of 100,000 runs" not in findings or not (fix and "is fixed." in "".join(fix.bot_comments())):
+    if " of 100,000 trials" not in findings or not (fix and "is fixed." in "".join(fix.bot_comments())):
         sys.exit(
             "The rerun or the fix did not happen: the comments above, and build/demo/serve.log, say why."
         )

@@ -173,6 +173,7 @@ def _histogram(series: Series, non_finite: set[int]) -> Histogram | None:
     for seed, margin in zip(series.seeds, series.margins.tolist(), strict=True):
         counts[bisect.bisect_left(_EDGES, margin)] += seed not in non_finite
     first = min([index for index, count in enumerate(counts) if count] + [len(_EDGES) - 1])
-    title = f"Error over bound at {series.place}, in {plural(sum(counts) + len(non_finite), 'trial')}"
+    trials = plural(sum(counts) + len(non_finite), "trial")
+    title = f"Error as a multiple of the bound at {series.place}, in {trials}"
     finite = Histogram(title, _LABELS[first:], tuple(counts[first:]), len(_EDGES) - first)
     return with_non_finite(finite, len(non_finite))

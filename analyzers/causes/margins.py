@@ -95,7 +95,7 @@ def margin_histogram(checks: Sequence[Check]) -> Histogram | None:
     used = [index for index, count in enumerate(counts) if count]
     first, last = min(used[0], _FIRST_FAILING - 1), max(used[-1], _FIRST_FAILING) + 1
     non_finite = sum(check.form == "non_finite" for check in checks)
-    title = f"Error over bound, in {sum(counts) + non_finite:,} trials"
+    title = f"Error as a multiple of the bound, in {sum(counts) + non_finite:,} trials"
     finite = Histogram(title, _MARGIN_LABELS[first:last], tuple(counts[first:last]), _FIRST_FAILING - first)
     return with_non_finite(finite, non_finite)
 

@@ -23,7 +23,7 @@ def describe_reach(case: Case) -> Iterator[Experiment]:
     if case.fault and not case.fault.spread and (finding := _of_printed(case)):
         yield Experiment("printed", "read the numbers that the failures print", finding)
     if reach.in_double:
-        yield Experiment("float64", "built a copy in double", f"This could not be tested: {reach.in_double}.")
+        yield Experiment("float64", "built a copy in double", f"That gave no answer: {reach.in_double}.")
     for name, changed in (
         ("exact_reference", "the reference's running sum"),
         ("accumulated", "running sums"),
@@ -34,10 +34,10 @@ def describe_reach(case: Case) -> Iterator[Experiment]:
             yield Experiment(
                 "accumulation", f"kept {changed} in double", finding, Count(len(runs), len(runs)), after
             )
-    finding = f"These are unknown for a test that a command runs: {_NEVER}."
+    finding = f"For a test that a command runs, numflake cannot check {_NEVER}."
     if reach.obstacle:
-        finding += f" So are the errors of passing runs, and the result in double, since {reach.obstacle}."
-    yield Experiment("unknown", "what was not tried", finding)
+        finding += f" Nor could it measure passing trials or run in double, since {reach.obstacle}."
+    yield Experiment("unknown", "left some experiments out", finding)
 
 
 def next_step(verdict: Verdict) -> Words | None:
@@ -93,7 +93,7 @@ def _of_printed(case: Case) -> str:
             f" It {'grows' if np.polyfit(sizes, errors, 1)[0] > 0.5 else 'does not grow'} with the values."
         )
     if separate(case):
-        return f"{words} The failures lie far beyond the bound, as events of their own."
+        return f"{words} The failures lie far beyond the bound."
     worst = max(check.margin or 0.0 for check in checks)
     return words + f" None is over {rough(worst)} times the bound." * all(
         check.atol or check.rtol for check in checks

@@ -6,7 +6,7 @@ from analyzers.causes.cases import Case
 from analyzers.causes.evidence import Evidence, Reading
 from analyzers.causes.signals import few_ulp, noise_of, relies_on_its_data, rounding, separate, share_of
 from analyzers.explanations.compiled import describe_reach
-from analyzers.explanations.figures import code, line_of, place, rough
+from analyzers.explanations.figures import code, line_of, place, rough, say_leak
 from analyzers.explanations.races import describe_race
 from analyzers.explanations.surroundings import SWITCHES, explained
 from analyzers.investigations import Count, Experiment
@@ -47,7 +47,7 @@ def _of_seeds(evidence: Evidence) -> Iterator[Experiment]:
         if count != evidence.studied:
             finding = "Nearly all other inputs fail." if count.failures else "Other inputs pass."
             finding += " The test relies on its exact data." * relies_on_its_data(Case(evidence))
-        yield Experiment("unpin", "lifted the pinned seed", finding, evidence.written, count)
+        yield Experiment("unpin", "changed the pinned seed", finding, evidence.written, count)
     if evidence.ci_seed:
         seed, count = evidence.ci_seed
         if count is None:
@@ -65,9 +65,9 @@ def _of_seeds(evidence: Evidence) -> Iterator[Experiment]:
             yield Experiment("ci_seed", f"ran CI's seed, {seed}", finding, Count(1, 1), count)
     if (count := evidence.replay) and count.trials:
         finding = (
-            "The seed decides the failure."
+            "The failure can be replayed."
             if count.failures == count.trials
-            else "The seed alone does not decide it."
+            else "The seed alone does not decide the failure."
         )
         yield Experiment(
             "replay",
@@ -82,16 +82,16 @@ def _of_margins(case: Case) -> Iterator[Experiment]:
     spread, line = case.fault and case.fault.spread, line_of(case)
     if spread and line and (passes := spread.count.trials - spread.count.failures):
         meaning = {
-            True: "The failures lie far beyond them, as events of their own.",
+            True: "The failures stand apart from the usual errors.",
             False: "The failures are just the largest of the usual errors.",
             None: "",
         }
         finding = (
-            f"{spread.near_passes:,} of {passes:,} passing runs used over a tenth of the tolerance."
+            f"{spread.near_passes:,} of {passes:,} passing trials used over a tenth of the tolerance."
             f" {meaning[None if few_ulp(case) and rounding(case) else separate(case)]}"
         )
         yield Experiment(
-            "margins", f"measured the error of passing and failing runs at {place(line)}", finding.strip()
+            "margins", f"measured the error of passing and failing trials at {place(line)}", finding.strip()
         )
 
 
@@ -100,25 +100,26 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
     changed = "moved the random inputs of failing seeds by a few ULP"
     if perturbed := [reading for study in studies for reading in study.perturbed]:
         moves = 2 * sum(bool(one.is_fragile) for one in case.inputs) > len(studies)
-        finding = "The error changes completely, as rounding does." if moves else "The error stays as it was."
+        finding = "The error changes completely, as rounding does." if moves else _stays(perturbed)
         if moves and all(one.is_rounding is False for one in case.inputs):
             finding = "Part of the error changes, and the rest stays."
         yield _counted(PERTURBATION, changed, finding, perturbed)
     elif any(study.shift != 1 for study in studies):
         yield Experiment(
-            PERTURBATION, changed, "This could not be tested: the test was not seen to draw any floats."
+            PERTURBATION, changed, "That gave no answer: the test was not seen to draw any floats."
         )
     changed, cures = "ran failing seeds in float64, on the same data", [one.is_cured for one in case.inputs]
     widened = [study.widened for study in studies if study.widened and study.widened.altered]
     if True in cures or False in cures:
-        finding = (
-            "The error all but vanishes." if cures.count(True) > cures.count(False) else "The error stays."
+        readings = [one.reading for one in widened if one.reading]
+        is_cured = cures.count(True) > cures.count(False)
+        yield _counted(
+            "float64", changed, "The error all but vanishes." if is_cured else _stays(readings), readings
         )
-        yield _counted("float64", changed, finding, [one.reading for one in widened if one.reading])
     elif widened:
         leak = next((one.leak for one in widened if one.leak), None)
         why = (
-            f"{code(leak[0])} at {place(leak[1:])} could not be run in float64"
+            say_leak(leak)
             if leak
             else "a kernel or a quantisation still rounds"
             if any(one.reading for one in widened)
@@ -127,14 +128,14 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
         truth = " The reference in float64 stands in for the true result." * any(
             one.distances for one in case.inputs
         )
-        yield Experiment("float64", changed, f"This could not be tested: {why}.{truth}")
+        yield Experiment("float64", changed, f"That gave no answer: {why}.{truth}")
     if any(study.jittered is not None for study in studies):
         lines = [one.unstable_line for one in case.inputs if one.unstable_line]
         finding = (
             f"The one at {place(lines[0])} makes the error." if lines else "None of them makes the error."
         )
         yield Experiment(
-            "cancellation", "moved one term of each subtraction of nearly equal numbers", finding
+            "cancellation", "changed each subtraction of nearly equal numbers by a few ULP", finding
         )
     if cut := case.fault and case.fault.shortening:
         finding = f"The usual relative error goes from {rough(cut.written)} to {rough(cut.shortened)}."
@@ -154,7 +155,7 @@ def _of_inputs(case: Case) -> Iterator[Experiment]:
         left, expected = (
             format_percent(1 / ratio) for ratio in (noise.shrinkage(scaling), scaling.factor**0.5)
         )
-        finding = f"The error is {left} of what it was; sampling noise would be {expected}."
+        finding = f"The error is now {left} of what it was. Pure sampling noise would fall to {expected}."
         yield Experiment(
             "samples",
             f"raised the sample count {scaling.change}",
@@ -168,7 +169,7 @@ def _of_surroundings(evidence: Evidence) -> Iterator[Experiment]:
     for name, switched in evidence.switches.items():
         if switched.obstacle:
             yield Experiment(
-                name, _THROWN[name], f"This could not be tested: {switched.obstacle}.", evidence.studied
+                name, _THROWN[name], f"That gave no answer: {switched.obstacle}.", evidence.studied
             )
         else:
             changed = f"{_THROWN[name]} with {' and '.join(map(code, switched.flags))}, on fresh seeds"
@@ -179,18 +180,27 @@ def _of_surroundings(evidence: Evidence) -> Iterator[Experiment]:
         yield Experiment("fill", "filled fresh memory with different patterns", finding)
     if found := evidence.sequence:
         finding = (
-            "The same seeds fail." if found.shows else "Other seeds fail, so earlier trials do not decide it."
+            "The same seeds fail."
+            if found.shows
+            else "Different seeds fail this time, so earlier trials are not the cause."
         )
         yield Experiment(
             "sequence", "ran the same seeds in the same order", finding, evidence.studied, found.count
         )
     for name, found, changed in (
-        ("process", evidence.processes, "ran in {} processes, each with its own `PYTHONHASHSEED`"),
-        ("order", evidence.order, "ran after the tests before it, {} in all"),
+        ("process", evidence.processes, "ran it in {count} processes, each with its own `PYTHONHASHSEED`"),
+        ("order", evidence.order, "ran it after {tests} that came before it"),
     ):
         if found:
             finding = "That changes whether it passes." if found.shows else "That makes no difference."
-            yield Experiment(name, changed.format(found.tried), finding, evidence.studied, found.count)
+            changed = changed.format(count=found.tried, tests=plural(found.tried, "test"))
+            yield Experiment(name, changed, finding, evidence.studied, found.count)
+
+
+def _stays(readings: Sequence[Reading]) -> str:
+    """A small change can carry an error across the bound, and the count would then seem to say it is gone."""
+    some_pass = not all(one.failed for one in readings)
+    return f"The error stays{', even where the test now passes' * some_pass}."
 
 
 def _counted(name: str, changed: str, finding: str, runs: Sequence[Reading]) -> Experiment:

@@ -22,6 +22,7 @@ _TRAITS = {
     "size": ("has {} elements", "has {} elements"),
     "value": ("is {}", "is {}"),
 }
+_NOT_NAMES = ("compiled code", "the checked value")
 _FEWEST_INPUTS = 3
 _MOST = 0.75
 _APART = 1.5
@@ -33,6 +34,12 @@ def code(text: str) -> str:
 
 def place(line: Line) -> str:
     return code(f"{line[0]}:{line[1]}")
+
+
+def say_leak(leak: tuple[str, str, int]) -> str:
+    """A clause on the call that kept its own precision."""
+    what = f"the {leak[0].removeprefix('the ')}" if leak[0] in _NOT_NAMES else code(leak[0])
+    return f"{what} at {place(leak[1:])} could not be run in float64"
 
 
 def line_of(case: Case) -> Line | None:
@@ -79,14 +86,15 @@ def say_distances(distances: Distances | None) -> str:
     first, second = (
         ("code's result", "the test's reference")
         if distances.sides_known
-        else ("check's first value", "its second")
+        else ("first value that the test compares", "the second")
     )
     other = (
         "" if distances.reference is None else f", and {second} is {rough(distances.reference)} ULP from it"
     )
     return (
         f" On a typical failing input, the {first} is {rough(distances.code)} ULP from the float64"
-        f" result{other}. Merely rounding the inputs and the result can cost {rough(distances.floor)} ULP."
+        f" result{other}. Even flawless code can be {rough(distances.floor)} ULP off, because its inputs and"
+        " its result are rounded."
     )
 
 
@@ -137,7 +145,7 @@ def say_in_common(case: Case) -> str:
                 else f"{len(outside)} of the {len(figures)} failing inputs"
             )
             what = words.format(f"{'at least' if is_high else 'at most'} {rough(edge)}")
-            usually = f" (usually {rough(usual)})" * ("{}" in words)
+            usually = f" (against {rough(usual)} on a typical input)" * ("{}" in words)
             found.append(
                 (len(outside) * min(apart, 1e6), f" On {which} studied, {code(argument)} {what}{usually}.")
             )

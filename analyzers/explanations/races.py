@@ -28,15 +28,15 @@ def race(case: Case) -> Words:
     words = _replayed(case)
     if repeats := next((one.study.repeats for one in case.inputs if stands_out(one)), None):
         words += (
-            f" A failing run is off by {rough(repeats.difference)} from the usual result for the same input."
-            " No order of additions explains that much, so this is a race."
+            f" A failing trial is off by {rough(repeats.difference)} from the usual result for the same"
+            " input. No order of additions explains that much, so this is a race."
         )
     if hazard := next((hazard for one in found.sanitized for hazard in one.hazards), None):
         words += f" compute-sanitizer reports: {_say_hazard(hazard)}."
     if found.blocking and is_main_cause(found.blocking):
         return Words(
             "a synchronisation is missing",
-            f"{words} With {code(found.blocking.flags[0])}, {found.blocking.after.failures:,} runs fail in"
+            f"{words} With {code(found.blocking.flags[0])}, {found.blocking.after.failures:,} trials fail in"
             f" place of {found.blocking.before.failures:,}.",
             "Look for a result that another stream, or the host, uses without waiting for it.",
         )
@@ -48,7 +48,7 @@ def race(case: Case) -> Words:
 
 def reordered(case: Case) -> Words:
     return Words(
-        "rounding varies from run to run",
+        "rounding varies on the same inputs",
         f"{_replayed(case)} The differences are only rounding, as when atomics or threads add in another"
         " order.",
     )
@@ -62,10 +62,10 @@ def unrepeatable(case: Case) -> Words:
     if found and found.source:
         what, file, line = found.source
         words = f"{_SOURCES[what].format(place((file, line)))}, and no seed controls that."
-        advice = "Take those values from a seeded generator, and investigate again."
+        advice = f"Make {place((file, line))} use a seeded generator of its own, and investigate again."
     elif any(stands_out(one) is False and one.study.repeats for one in case.inputs):
         words = (
-            "The result varies nearly as much among passing runs. The computation may amplify the order of"
+            "The result varies nearly as much among passing trials. The computation may amplify the order of"
             " its additions, or use a random generator of its own. A race is not ruled out."
         )
     else:
@@ -75,7 +75,7 @@ def unrepeatable(case: Case) -> Words:
 
 def describe_race(case: Case) -> Iterator[Experiment]:
     if repeats := next((one.study.repeats for one in case.inputs if one.study.repeats), None):
-        changed = "ran one failing input again, as it is and shifted by far more than rounding"
+        changed = "repeated one failing input"
         yield Experiment("race", changed, _say_repeats(repeats), after=repeats.count)
     found = case.evidence.concurrency
     if found is None:
@@ -85,7 +85,7 @@ def describe_race(case: Case) -> Iterator[Experiment]:
         ("launch_blocking", "made each launch wait for its kernel, on fresh seeds", found.blocking),
     ):
         if switched and switched.obstacle:
-            yield Experiment(name, changed, f"This could not be tested: {switched.obstacle}.")
+            yield Experiment(name, changed, f"That gave no answer: {switched.obstacle}.")
         elif switched:
             finding = "Most failures disappear." if is_main_cause(switched) else "That was not shown to help."
             yield Experiment(name, changed, finding, switched.before, switched.after, share_of(switched))
@@ -108,10 +108,14 @@ def _say_hazard(hazard: Hazard) -> str:
 
 
 def _say_repeats(repeats: Repeats) -> str:
-    shifted = "" if repeats.shifted is None else f", and shifted inputs by {rough(repeats.shifted)}"
+    shifted = (
+        ""
+        if repeats.shifted is None
+        else f" Changing the input by far more than rounding moves the result by {rough(repeats.shifted)}."
+    )
     return (
-        f"The failing run differs from the usual result by {rough(repeats.difference)}. Passing runs"
-        f" differ by {rough(repeats.scatter)} at most{shifted}."
+        f"The failing trial differs from the usual result by {rough(repeats.difference)}. Passing trials"
+        f" differ by {rough(repeats.scatter)} at most.{shifted}"
     )
 
 

@@ -37,7 +37,8 @@ def report(
     """`checks` are one check's comparisons, for the histograms. `patch` is for all faults that take one."""
     if not written.trials:
         why = written.error or (written.skip_reason and f"Every seed was skipped: {written.skip_reason}")
-        why = why or "The budget ended before the first trial did."
+        advice = "Get the test to run first." if why else "Raise `--budget`, or check whether the test hangs."
+        why = why or "The time ran out before the first trial ended."
         return Investigation(
             written.test,
             Cause.INCONCLUSIVE,
@@ -45,7 +46,7 @@ def report(
             why,
             False,
             written,
-            advice="Get the test to run first.",
+            advice=advice,
         )
     verdicts = judge(evidence)
     faults = [_fault(verdict, patch) for verdict in verdicts]
@@ -105,7 +106,7 @@ def _about_randomness(studied: RerunResult, written: RerunResult) -> str:
         words += f" Its seed comes from the date, so about 1 day in {round(1 / studied.rate):,} is red."
     if written.retried_by:
         words += (
-            f" {code(written.retried_by)} retries the test, which hides most failures; the rate is that of"
+            f" {code(written.retried_by)} retries the test, which hides most failures. The rate here is for"
             " one attempt."
         )
     if written.isolated:

@@ -8,7 +8,7 @@ from analyzers.causes.evidence import Switched
 from analyzers.causes.signals import relies_on_its_data, share_of
 from analyzers.explanations import races
 from analyzers.explanations.figures import code, place
-from analyzers.explanations.words import Words
+from analyzers.explanations.words import INVESTIGATE_IN_CI, Words
 from analyzers.failures.model import Kind
 from analyzers.investigations import Fix
 from analyzers.rates import format_percent
@@ -18,7 +18,7 @@ SWITCHES = {"fma": "FMA", "tf32": "TF32", "deterministic": "The order of additio
 
 def explained(switched: Switched) -> str:
     if switched.after.failures == 0 and switched.before.failures:
-        return f"all {switched.before.failures:,} failures"
+        return "all of the failures"
     return f"{format_percent(share_of(switched)) if share_of(switched) else 'none'} of the failures"
 
 
@@ -26,7 +26,7 @@ def switch_note(name: str, case: Case) -> Fix:
     """No patch: the choice between speed and agreement is the maintainer's."""
     switched = case.evidence.switches[name]
     flags = " and ".join(map(code, switched.flags))
-    removes = f"That removes {explained(switched)}, but may cost speed."
+    removes = f"That removed {explained(switched)} in the experiment, but may cost speed."
     if name == "deterministic":
         return Fix("deterministic_note", "use deterministic kernels", f"Set {flags}. {removes}", None, False)
     other = "widen the tolerance to allow for the rounding"
@@ -50,11 +50,13 @@ def _switch(name: str, case: Case) -> Words:
     how = "Fused multiply-add (FMA) rounds `a*b + c` once, where the other side of the check rounds twice."
     if name == "tf32":
         how = "TF32 keeps only 10 bits of each float32 factor in a product."
+    before, after = switched.before, switched.after
     effect = "tips a value over a threshold" if _flips(case) else "exceeds the tolerance"
     rest = " For the rest, suspect that the two sides use different formulas." * bool(switched.after.failures)
     return Words(
         f"{label} tips a value over a threshold" if _flips(case) else f"{label} changes the rounding",
-        f"{how} The difference sometimes {effect}. Turning {label} off removes {explained(switched)}.{rest}",
+        f"{how} The difference sometimes {effect}. With {label} off, {after.failures:,} of {after.trials:,}"
+        f" new trials failed, against {before.failures:,} of {before.trials:,} with it on.{rest}",
     )
 
 
@@ -90,9 +92,9 @@ def _unwritten(case: Case) -> Words:
 
 def _carried(case: Case) -> Words:
     return Words(
-        "state leaks from one run to the next",
-        "The failing seeds pass alone, and fail again when the whole sequence is repeated. So one run leaves"
-        " state that changes the next.",
+        "state leaks from one trial to the next",
+        "The failing seeds pass alone, and fail again when the whole sequence is repeated. So one trial"
+        " leaves state that changes the next.",
         "Look for a cache or a global, in the test or in the code under test.",
     )
 
@@ -115,9 +117,9 @@ def _polluted(case: Case) -> Words:
     count = case.evidence.order.count
     return Words(
         "an earlier test leaks state",
-        f"The test passes alone, but failed {count.failures:,} of {count.trials:,} runs after"
-        f" {_earlier(case)}. So state that is changed there reaches this test.",
-        "Restore that state after the earlier test, with `monkeypatch` or a fixture.",
+        f"The test passes alone, but failed {count.failures:,} of {count.trials:,} trials after"
+        f" {_earlier(case)}. So some shared state, such as a global or a default dtype, is left changed.",
+        "Find what the earlier test changes, and restore it afterwards with `monkeypatch` or a fixture.",
     )
 
 
@@ -130,18 +132,15 @@ def _dependent(case: Case) -> Words:
 
 
 def _stable(case: Case) -> Words:
-    advice = (
-        "If it failed in CI, run `numflake investigate` on that machine with CI's JUnit report. It then also"
-        " runs the tests that came before."
-    )
+    advice = f"If it failed in CI, {INVESTIGATE_IN_CI[0].lower()}{INVESTIGATE_IN_CI[1:]}"
     if relies_on_its_data(case):
         explanation = (
             "The test relies on its exact data: it passes on that, and fails on nearly all other data."
         )
     else:
         explanation = (
-            "It was run alone. That does not rule out a rarer failure, or one that needs other hardware or"
-            " other library versions."
+            "These trials do not rule out a rarer failure, or one that needs other hardware or other library"
+            " versions."
         )
     return Words("the failure was not reproduced", explanation, advice)
 

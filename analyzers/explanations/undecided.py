@@ -2,7 +2,7 @@
 
 from analyzers.causes.rules import Verdict
 from analyzers.explanations.compiled import next_step
-from analyzers.explanations.figures import code, line_of, place
+from analyzers.explanations.figures import line_of, place, say_leak
 from analyzers.explanations.words import Words
 from analyzers.words import plural
 
@@ -55,13 +55,13 @@ def _open_question(verdict: Verdict) -> Words:
         return Words(
             "a forked process fails",
             f"A process that the test forks failed in {evidence.child_failures:,} of"
-            f" {evidence.studied.trials:,} runs, and the test passed all the same.",
+            f" {evidence.studied.trials:,} trials, and the test passed all the same.",
             "Make the test check that process's exit status.",
         )
     if not evidence.studied.failures:
         return Words(
-            "there were too few runs to tell",
-            f"There was time for only {plural(evidence.studied.trials, 'run')}. That rules out a test that"
+            "there were too few trials to tell",
+            f"There was time for only {plural(evidence.studied.trials, 'trial')}. That rules out a test that"
             " always fails, but not a rare failure.",
             _MORE_TIME,
         )
@@ -73,13 +73,13 @@ def _open_question(verdict: Verdict) -> Words:
         return Words(
             "the failure could not be measured",
             "The values that the test compares could not be recorded.",
-            "Read the error of a failing run.",
+            "Read the error of a failing trial.",
         )
     if says("refused") and (says("raises") or says("separate")):
         return Words(
             "the code may be right to reject other data",
-            f"The test fails{where} only on other seeds than its own, and the code rejects some of that data"
-            " with an error.",
+            f"The test fails{where} only when its pinned seed is changed, and the code rejects some of"
+            " that data with an error.",
             "Decide whether the code has to accept that data.",
         )
     if says("separate") is None and not (case.check and case.check.is_measured):
@@ -92,9 +92,7 @@ def _open_question(verdict: Verdict) -> Words:
         leaks = [
             one.study.widened.leak for one in case.inputs if one.study.widened and one.study.widened.leak
         ]
-        stayed = (
-            f" {code(leaks[0][0])} at {place(leaks[0][1:])} could not be run in float64." if leaks else ""
-        )
+        stayed = f" Also, {say_leak(leaks[0])}." if leaks else ""
         return Words(
             "it may be rounding or a bug",
             f"The experiments could not change the inputs of the check{where}, so rounding is still"
@@ -124,8 +122,8 @@ def _open_question(verdict: Verdict) -> Words:
     if evidence.budget_needed or not all(one.spread for one in case.fault.scalings or ()):
         return _OUT_OF_TIME
     return Words(
-        "it may be sampling noise or a bias",
-        f"The error{where} could be sampling noise, but it is either off centre or was not seen to shrink"
-        " with more samples.",
+        "the result may be noisy, or it may be biased",
+        f"The error{where} could be sampling noise, but that was not shown. Noise would average to zero,"
+        " and would shrink with more samples.",
         "Raise the test's sample count by hand. Noise then shrinks, and a bias does not.",
     )

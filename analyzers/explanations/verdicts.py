@@ -111,7 +111,9 @@ def _precision(case: Case) -> Words:
     cause = "The inputs are ill-conditioned, so no code could do much better."
     if floors > 4:
         cause = f"That is about {rough(floors)} times the error that rounding the inputs must cause."
-    explanation = f"Rounding errors add up to {_ulps(case)}, which is more than the test allows. {cause}"
+    explanation = (
+        f"Rounding errors build up to as much as {_ulps(case)}, which is more than the test allows. {cause}"
+    )
     return Words(f"{dtype} rounding errors add up", explanation + say_distances(distances))
 
 
@@ -182,10 +184,16 @@ def _singular(case: Case) -> Words:
 
 
 def _flip(case: Case) -> Words:
+    line = None if _close_call(case) else line_of(case)
+    start = (
+        f" The threshold's own line was not found, so work back from the check at {place(line)}."
+        if line
+        else ""
+    )
     return Words(
         "rounding tips a value over a threshold",
         f"A value sometimes lands within rounding error of a threshold{_close_call(case)}. The code and the"
-        " reference then put it on different sides. Away from the threshold they agree.",
+        f" reference then put it on different sides. Away from the threshold they agree.{start}",
     )
 
 
@@ -228,7 +236,7 @@ def _cancellation(case: Case) -> Words:
     where = place(worst.unstable_line)
     return Words(
         "a formula is numerically unstable",
-        f"Nearly equal numbers cancel at {where}. Moving one of them by a few ULP is enough to make the whole"
+        f"Nearly equal numbers cancel at {where}. Changing one of them by a few ULP accounts for the whole"
         f" error. That error is up to {rough(worst.amplification)} times what rounding the inputs to"
         f" {worst.study.dtype} would explain.{say_distances(distances_of(case))}",
         f"Rewrite the formula at {where} so that it does not subtract nearly equal numbers.",
@@ -307,7 +315,7 @@ def _broken(case: Case) -> Words:
     pinned = " with its pinned seed" * bool(case.evidence.unpinned)
     return Words(
         "it always fails",
-        f"The failure is the same on every run{pinned}, so chance plays no"
+        f"The failure is the same in every trial{pinned}, so chance plays no"
         f" part.{_size(case) if case.inputs else ''}",
     )
 
@@ -358,8 +366,8 @@ def _approximation(case: Case) -> Words:
         "there is a small error on every input",
         f"The code and the reference differ on every input, typically by {rough(usual.usual_error)}. The test"
         f" fails where that difference is largest.{_size(case)}",
-        "Look for an `eps`, a stopping rule or a truncated series. If its constant is wrong, fix it. If the"
-        f" error is by design, widen the tolerance.{bound}",
+        "Look in the code for an `eps`, a stopping rule or a truncated series. If it is wrong, fix it. If"
+        f" the error is by design, widen the tolerance.{bound}",
     )
 
 

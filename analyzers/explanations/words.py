@@ -2,6 +2,12 @@
 
 from typing import NamedTuple
 
+# For a failure that no trial showed.
+INVESTIGATE_IN_CI = (
+    "Run `numflake investigate` on the machine where the test failed, and give it CI's JUnit report. It then"
+    " also tries the tests that ran before this one."
+)
+
 
 class Words(NamedTuple):
     # A clause for a table's cell.

@@ -37,7 +37,7 @@ _FIXED = {
         None,
         "check the GPU machine",
         "The job had no usable device, driver, build or interconnect, so this says nothing about the "
-        "numbers. Compare `nvidia-smi` and the installed builds with those of a passing run.",
+        "numbers. Compare `nvidia-smi` and the installed builds with those of a passing CI run.",
     ),
     Kind.TIMEOUT: Hint(
         None,
@@ -54,14 +54,14 @@ _FIXED = {
     Kind.OTHER: Hint(
         None,
         "read the error",
-        "The text shows no numeric or GPU cause. Treat it as an ordinary test failure.",
+        "The failure's text shows no numeric or GPU cause. Treat it as an ordinary test failure.",
     ),
 }
 _UNCLEAR = Hint(
     None,
     "measure the check",
-    "The text does not show whether numbers are at fault. `numflake investigate` records what the check "
-    "compares, and how close it comes.",
+    "The failure's text does not show whether numbers are at fault. `numflake investigate` records what the "
+    "check compares, and how close it comes.",
 )
 _JUST_PAST = Hint(
     None,
@@ -85,7 +85,7 @@ def hint_for(diagnosis: Diagnosis) -> Hint:
 
 
 def _launch_hint(fault: str | None) -> Hint:
-    advice = "A GPU kernel failed, and no tolerance or dtype will change that. "
+    advice = "No tolerance or dtype will fix a kernel that fails. "
     if fault in STICKY_FAULTS:
         advice += (
             "The error can surface after the kernel that caused it, even in a later test. Run with "
@@ -137,16 +137,16 @@ def _tolerance_hint(facts: Facts, size: ErrorSize) -> Hint:
         return Hint(
             None,
             "check the values near zero",
-            "The errors of a few small values are just over `atol`. If they are what is left when larger"
-            " values cancel, "
-            "their error scales with those, and so should `atol`. Measure that before you change it.",
+            "The errors of a few small values are just over `atol`. Those values may be what is left when"
+            " larger ones cancel. If so, `atol` should scale with the larger ones. Check that before you"
+            " change it.",
         )
     if not relative or not 0 < relative < math.inf:
         return Hint(
             None,
             "measure the error",
-            "The text does not show how large the error is compared with the data, so it may be rounding,"
-            " sampling noise or a bug. Measure it before you change the tolerance.",
+            "The failure's text does not show whether this is rounding, sampling noise or a bug. Do not widen"
+            " the tolerance until you know which.",
         )
     named = size.dtype if size.dtype in EPSILON else None
     # Where no type is named, take the widest that could explain the error, but never a half type.

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from analyzers.causes.formats import is_low, is_quantised
-from analyzers.failures.error_size import EPSILON
 from analyzers.failures.labels import format_number
 from analyzers.fixes.bounds import largest_relative_error, outgrows_any_bound, size_bounds
 from analyzers.fixes.context import check_node, from_the_test, is_test_code
@@ -46,8 +45,8 @@ def noise_candidates(sources: Sources, fault: RoundingFault) -> Iterator[Candida
     """For sampling noise that more samples do not mend."""
     fault = replace(_prepared(sources, fault), cause=Cause.SAMPLING)
     advice = (
-        "Lower the significance level to 1e-6, since a significance test fails as often as its level. To see"
-        " the same bias as before, draw about five times the samples."
+        "Lower the significance level to 1e-6, since a significance test fails as often as its level. To"
+        " catch as small a bias as before, draw about five times the samples."
     )
     levels = _written(
         sources,
@@ -101,9 +100,7 @@ def error_size(fault: RoundingFault) -> str:
     relative = largest_relative_error(measured)
     if not any(check.scale for check in measured):
         return f"{format_number(relative)}, where zero is expected"
-    size = f"{format_number(relative)} of the data's scale"
-    epsilons = format_number(relative / EPSILON[fault.dtype])
-    return size if fault.is_noise else f"{size}, or {epsilons} times the epsilon of {fault.dtype}"
+    return f"{format_number(relative)}, relative to the size of the data"
 
 
 def _reference_upgrades(sources: Sources, fault: RoundingFault) -> Iterator[Candidate]:

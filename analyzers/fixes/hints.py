@@ -20,7 +20,7 @@ OFF_THE_THRESHOLD = Fix(
 MORE_SAMPLES = Fix(
     "more_samples",
     "draw more samples",
-    "Draw more samples under the same bound; if the bound shrinks with the count, fix it at today's value."
+    "Draw more samples, and keep the bound. If the bound shrinks with the count, hold it at today's value."
     " A wider bound would also stop the failures, but would miss a real bias.",
     None,
     False,
@@ -31,7 +31,7 @@ def for_rounding(fault: RoundingFault) -> Fix:
     if fault.check.choices:
         return Fix("threshold_note", "compare the chosen scores", ties.ADVICE, None, False)
     if fault.check.form != "close":
-        advice = "Move the limit past the values that rounding gives."
+        advice = "Move the test's limit far enough to leave room for rounding."
         return Fix("relative_tolerance", "move the limit", advice, None, False)
     bound = next((one for one in size_bounds(fault.measured, fault.dtype) if one.rtol or one.atol), None)
     if fault.cause is Cause.PRECISION and fault.dtype != "float64":
@@ -47,9 +47,9 @@ def why_no_patch(sources: Sources, fault: RoundingFault) -> str:
     """For a fault that has no candidate."""
     check = fault.check
     if check.api == "doctest":
-        return "A doctest compares printed text, which has no bound; round the value before it is printed."
+        return "A doctest compares printed text, which has no bound. Round the value before it is printed."
     if check.choices:
-        return "The scores are in no variable beside the check, where a patch could compare them."
+        return "No variable near the check holds the scores, so a patch cannot compare them."
     if not check.site or not check.is_measured or not fault.measured:
         return "The check's error could not be measured, so there is nothing to size a bound from."
     frame = check.site[0]

@@ -11,7 +11,7 @@ from analyzers.causes.observations import Check
 from analyzers.failures.error_size import EPSILON
 from analyzers.failures.labels import format_number
 from analyzers.investigations import Count
-from analyzers.rates import chance_of_red, format_percent, format_rate, how_often, trials_to_show_fix
+from analyzers.rates import chance_of_red, format_interval, format_percent, how_often, trials_to_show_fix
 
 WANTED_TRIALS = 10_000
 FEWEST_TRIALS = 30
@@ -44,12 +44,18 @@ class Sensitivity:
     def __str__(self) -> str:
         if self.must_catch not in self.after:
             return "No error could be injected, so what the test still catches is unknown."
-        kind, verb = "relative" if self.is_relative else "absolute", "caught" if self.sees else "missed"
-        where = " in the random draws" * self.in_draws
-        before = f" Before the patch, it was {_smallest(self.before)}." if self.before else ""
+        kind, verb = (
+            ("a relative" if self.is_relative else "an absolute"),
+            ("caught" if self.sees else "missed"),
+        )
+        where = " into the random draws" * self.in_draws
+        smallest, before = _smallest(self.after), ""
+        if self.before:
+            was = _smallest(self.before)
+            before = ", as before the patch" if was == smallest else f". Before the patch, it was {was}"
         return (
-            f"An injected {kind} error of {format_number(self.must_catch)}{where} is {verb}. The smallest"
-            f" error that the test catches is {_smallest(self.after)}.{before}"
+            f"To stand in for a bug, {kind} error of {format_number(self.must_catch)} was injected{where},"
+            f" and the test {verb} it. The smallest error that the test catches is {smallest}{before}."
         )
 
 
@@ -67,9 +73,9 @@ class Neighbours:
         if self.broken:
             return f"It breaks `{self.broken}`, so give this test its own copy of the changed code."
         if self.in_doubt:
-            return f"Of the tests beside it, {self.in_doubt:,} failed with it for no known reason; run them."
+            return f"Of the tests beside it, {self.in_doubt:,} failed with it for no known reason. Run them."
         if self.ran is None:
-            return "The other tests that may share the changed code were not all tried; run them."
+            return "The other tests that may share the changed code were not all tried. Run them."
         if not self.ran:
             return "Of the tests that pytest selects beside it, no other shares the changed code."
         return f"The changed code may also serve other tests. It breaks none of the {self.ran:,} beside it."
@@ -112,12 +118,18 @@ class Proof:
         if not old.trials:
             return ("It could not be tried.",)
         which = "failed" if self.before.failures else "came closest to failing"
-        lines = [f"Of the {old.trials:,} seeds that {which}, {old.trials - old.failures:,} now pass."]
+        lines = [
+            f"Of {old.trials:,} seeds that {which} before the patch, {old.trials - old.failures:,} now pass."
+        ]
         if self.pinned and self.pinned.failures:
             return (*lines, "The test fails on its pinned seed.")
         fresh, needed = self.fresh or Count(0, 0), trials_needed(self.before)
         if fresh.trials:
-            lines.append(f"On fresh seeds, it fails {format_rate(fresh.failures, fresh.trials)}.")
+            interval = format_interval(fresh.failures, fresh.trials)
+            lines.append(
+                f"On fresh seeds, it failed {fresh.failures:,} of {fresh.trials:,} trials"
+                f" (95% interval: {interval})."
+            )
         if not self.refuted and fresh.trials < needed:
             lines.append(self._shortfall(fresh.trials, needed))
         if self.predicted and not self.refuted:
@@ -128,11 +140,11 @@ class Proof:
 
     def _shortfall(self, clean: int, needed: int) -> str:
         if not self.before.failures:
-            return f"It takes {needed:,} clean trials; raise `--budget`."
+            return f"It takes {needed:,} clean trials to show a fix, so raise `--budget`."
         luck = 1 - chance_of_red(self.before.failures / self.before.trials, clean)
         return (
-            f"At the old rate it takes {needed:,} clean trials to show a fix; raise `--budget`."
-            + f" Without the patch, a run of {clean:,} is clean {format_percent(luck)} of the time."
+            f"At the old rate it takes {needed:,} clean trials to show a fix, so raise `--budget`."
+            + f" Without the patch, {clean:,} trials would all pass {format_percent(luck)} of the time."
             * (luck > 0.001 and clean > 0)
         )
 

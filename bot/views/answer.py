@@ -21,7 +21,7 @@ class Brief:
     action: str
 
 
-HEADINGS = Brief("Is it this pull request?", "What is wrong", "Runs that fail (95% interval)", "What to do")
+HEADINGS = Brief("Is it this pull request?", "What is wrong", "Trials that fail (95% interval)", "What to do")
 
 
 @dataclass(frozen=True)

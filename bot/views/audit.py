@@ -5,13 +5,13 @@ from collections import Counter
 from analyzers.audits import FINDINGS, RISKY_RATE, Audit, AuditedTest, Status
 from analyzers.failures.labels import format_number
 from analyzers.investigations import Cause
-from analyzers.rates import RAREST, format_percent, format_rate, how_often, one_in
+from analyzers.rates import RAREST, format_interval, format_percent, how_often, one_in
 from analyzers.words import duration, plural
 from bot.views.evidence import brief_fix
 from bot.views.text import capitalised
 
 CAVEAT = (
-    "A predicted rate is estimated from how close passing runs come to failing. It cannot rule out a rare"
+    "A predicted rate is estimated from how close passing trials come to failing. It cannot rule out a rare"
     " bug, which gives no such warning."
 )
 _REASONS_SHOWN = 4
@@ -36,14 +36,17 @@ def headline(audit: Audit) -> str:
 def finding(test: AuditedTest) -> str:
     """What the status rests on, in a sentence or two."""
     check = test.checks[0] if test.checks else None
-    seeds = " on other seeds than its pinned one" * test.pinned
+    seeds = " with its pinned seed changed" * test.pinned
     if test.status is Status.UNMEASURED:
         return test.reason
     if test.status is Status.BROKEN:
-        return f"It failed all of {plural(test.trials, 'trial')}."
+        return f"It failed {'all ' * (test.trials > 1)}{plural(test.trials, 'trial')}."
     if test.status is Status.FLAKY:
         cause = f" {capitalised(test.headline)}." if test.cause not in (None, Cause.INCONCLUSIVE) else ""
-        return f"It failed {format_rate(test.failures, test.trials)}{seeds}.{cause}"
+        interval = format_interval(test.failures, test.trials)
+        return (
+            f"It failed {test.failures:,} of {test.trials:,} trials{seeds} (95% interval: {interval}).{cause}"
+        )
     if test.status is Status.LOOSE and check:
         seen = f"the largest seen is {_size(check.error)}" if check.error else "no error was seen"
         return f"The check at {check.place} would pass an error of {_size(test.detects or 0)}; {seen}."
@@ -84,7 +87,7 @@ def cost(audit: Audit) -> str:
 
 def share_of_red(test: AuditedTest) -> str:
     if test.ci_rate >= 0.995:
-        return "every run"
+        return "every CI run"
     return f"{one_in(test.ci_rate)}{'' if test.failures else ', predicted'}"
 
 
@@ -93,8 +96,8 @@ def notes(audit: Audit) -> list[str]:
     found = ["The audit ended early, so this is a partial result."] * audit.partial
     if pinned := sum(one.pinned and one.status is not Status.UNMEASURED for one in audit.tests):
         found.append(
-            f"Pinned seeds were lifted in {plural(pinned, 'test')}. CI keeps a pin, so there a rate is the"
-            " chance that a change to the random stream turns the test red."
+            f"Pinned seeds were changed in {plural(pinned, 'test')}. CI keeps those seeds, so such a"
+            " test's rate is the chance that it turns red when its random numbers change."
         )
     unmeasured = (one.reason for one in audit.tests if one.status is Status.UNMEASURED)
     reasons = Counter(reason.partition(":")[0].rstrip(".") for reason in unmeasured)
@@ -103,7 +106,7 @@ def notes(audit: Audit) -> list[str]:
     mendable = (one for one in audit.tests if one.status in FINDINGS and one.status is not Status.BROKEN)
     if untried := sum(not (one.fix or one.cause) for one in mendable):
         found.append(
-            f"No time was left to try a patch for {plural(untried, 'test')}; audit fewer, or for longer."
+            f"No time was left to try a patch for {plural(untried, 'test')}. Audit fewer, or for longer."
         )
     return [*found, *audit.warnings]
 

@@ -40,9 +40,9 @@ def headline(finding: Finding) -> str:
         return f"{does} on the default branch."
     if finding.clears_change:
         if finding.head:
-            return (
-                f"{does}, {'but' if does.startswith('failed') else 'and'} not because of this pull request."
-            )
+            if does == "is flaky":
+                return "is flaky, and not because of this pull request."
+            return f"{does}, but this pull request is not the cause."
         return f"{does}, and fails in the same way without this pull request."
     return {
         Attribution.BROKEN: "is broken by this pull request.",
@@ -72,7 +72,7 @@ def reason(finding: Finding) -> str:
     if finding.blames_change or verdict is Attribution.NEW or (head and finding.clears_change):
         return ""
     if any(not side.ran_the_commit for side in (head, base) if side):
-        return "The reruns loaded other code than this commit's, so they cannot tell."
+        return "The reruns did not load this commit's code, so they cannot tell."
     if not head:
         no_size = (
             base and base.tally.failures and not (finding.size_on_base.comparable or finding.clears_change)
@@ -89,7 +89,7 @@ def reason(finding: Finding) -> str:
             " inputs, hardware or libraries."
         )
     if verdict is Attribution.TOO_RARE:
-        return "It fails too rarely to tell whether the difference below is chance."
+        return "The failures are too few to tell a real difference from chance."
     if finding.bug_may_be_new:
         return "The base is flaky too, but its reruns did not show this bug."
     return _too_large(finding) or _too_common(finding) or _no_comparison(finding)
@@ -129,14 +129,14 @@ def _no_comparison(finding: Finding) -> str:
     head, base = finding.head, finding.base
     if base is None:
         if head and not head.tally.failures:
-            return "A plain rerun did not show CI's failure, so there was nothing to compare with the base."
+            return "The first rerun did not show CI's failure, so the test was not compared with the base."
         if (problem := finding.problem("base")) and problem.problem and not finding.waiting("rerun"):
             return f"The base could not be run, because {WHY_NOT_RUN[problem.problem]}."
         return (
             "The base is being rerun for comparison." if finding.waiting("rerun") else "The base was not run."
         )
     if base.may_need_its_data:
-        return "The test nearly always fails on other seeds than CI's, so the reruns cannot tell."
+        return "The test nearly always fails on any seed but CI's, so the reruns cannot tell."
     if base.tally.masked or (head and head.tally.masked):
-        return "Most runs on one side failed in another way, so the two cannot be compared."
+        return "Most trials on one side failed in another way, so the two cannot be compared."
     return "The reruns did not show CI's failure, so there is nothing to compare."

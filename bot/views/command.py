@@ -140,19 +140,19 @@ def what_it_shows(outcome: Outcome, rerun: RerunResult, known: Background) -> tu
     if now.failures:
         return "still fails", sentences(others, was), step
     if known.has_failed_here:
-        return "is not fixed", f"It passed these runs, but it has failed on this commit. {was}", step
+        return "is not fixed", f"It passed these trials, but it has failed on this commit. {was}", step
     if known.relapse:
         again = f"it failed again in CI on {commit(known.relapse.sha)}"
-        return "is not fixed", f"It passed these runs, but {again}. {was}", step
+        return "is not fixed", f"It passed these trials, but {again}. {was}", step
     doubt = doubt_of_fix(before, outcome, rerun)
     if doubt is None:
-        return "is fixed", f"{was} This many clean runs are enough to show a fix.", ""
+        return "is fixed", f"{was} This many clean trials are enough to show a fix.", ""
     needed = trials_to_show_fix(before.tally.failures, before.tally.trials)
     why, action = {
         Doubt.PINNED: ("Its seed was pinned then, so no rate compares.", ""),
         Doubt.OTHER_HARDWARE: ("That was on other hardware.", "Rerun it on the same hardware."),
         Doubt.TOO_FEW: (
-            f"It takes {needed:,} clean runs to show a fix.",
+            f"It takes {needed:,} clean trials to show a fix.",
             f"Comment `/flaky rerun {needed}`.",
         ),
     }[doubt]

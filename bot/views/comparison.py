@@ -54,6 +54,8 @@ def _counts(finding: Finding) -> list[str]:
     if base:
         seeds = ", with the same seeds" if head and head.rerun.seeds_tried == base.rerun.seeds_tried else ""
         counts.append(did(f"base {commit(base.outcome.tested_commit or '')}{seeds}", base))
+    if base and not head and base.tally.failures:
+        counts.append("The seeds and the replay command are for the base.")
     reused = (reuse_note(job.so_far) for job in finding.jobs if job.so_far.conclusion)
     if finding.investigation and (note := next(filter(None, reused), None)):
         counts.append(note.replace("This was", "The cause was"))
@@ -84,7 +86,7 @@ def _with_own_seeds(finding: Finding, measured: Measured) -> RerunResult:
 
 def _onset(onset: Onset) -> str:
     changed = [f"{code(name)} from {code(old)} to {code(new)}" for name, (old, new) in onset.changed.items()]
-    where, unit = ("CI", "CI runs") if onset.in_ci else ("The runner", "runs")
+    where, unit = ("CI", "CI runs") if onset.in_ci else ("The runner", "trials")
     before, since = (f"{one.failures:,} of {one.trials:,}" for one in (onset.before, onset.since))
     return (
         f"{where} moved {listed(changed, SHOWN_VERSIONS)}. The test failed in {before} {unit} before, and in"

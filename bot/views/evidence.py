@@ -76,7 +76,7 @@ class Evidence:
         if (failing := self.failing) is None or not self.seeds_decide:
             return ""
         if failing.pinned and failing.failures == failing.trials:
-            return "The test pins its own seed, so any run shows the failure."
+            return "The test pins its own seed, so any trial shows the failure."
         seeds = [str(seed) for seed in failing.failing_seeds[:SHOWN_SEEDS]]
         if failing.failures > len(seeds):
             return f"The failing seeds include {listed(seeds)}."
@@ -107,15 +107,21 @@ class Evidence:
 
 def say_experiment(experiment: Experiment) -> str:
     before, after = experiment.before, experiment.after
-    counts = (
-        after and f"Then {_runs(after)} runs failed{f', against {_runs(before)} before' if before else ''}."
+    counts = ""
+    if after and before and before.failures == before.trials:
+        counts = f"{_share(after)} trials still failed."
+    elif after:
+        counts = f"{_share(after)} trials failed{f', against {_share(before)} before' if before else ''}."
+    share = None if " explains " in experiment.finding else experiment.share_explained
+    return sentences(
+        f"{capitalised(experiment.changed)}{':' if counts else '.'}",
+        counts,
+        experiment.finding,
+        share and f"That explains {format_percent(share)} of the failures.",
     )
-    share = experiment.share_explained and f"That explains {format_percent(experiment.share_explained)}."
-    said = share and format_percent(experiment.share_explained or 0) in experiment.finding
-    return sentences(f"{capitalised(experiment.changed)}.", counts, experiment.finding, not said and share)
 
 
-def _runs(count: Count) -> str:
+def _share(count: Count) -> str:
     return f"{count.failures:,} of {count.trials:,}"
 
 
@@ -126,7 +132,7 @@ def is_untested(fix: Fix) -> bool:
 def say_fix(fix: Fix) -> str:
     """Its advice, and how far that can be trusted."""
     if fix.proven:
-        return f"{fix.advice} The patch below does this, and numflake has tested it."
+        return f"{fix.advice} The patch below makes the change, and numflake has proven it by experiment."
     return fix.advice + " numflake has not proven this fix." * is_untested(fix)
 
 
@@ -135,11 +141,11 @@ def brief_fix(fix: Fix) -> str:
 
 
 def patch_heading(fix: Fix) -> str:
-    return "The patch, which is proven" if fix.proven else "A patch that is not proven"
+    return "The proven patch" if fix.proven else "A patch that is not proven"
 
 
 def proof_heading(fix: Fix) -> str:
-    return "How it was tested" if fix.proven else "What was tried"
+    return "How it was proven" if fix.proven else "What was tried"
 
 
 def failures_by_signature(rerun: RerunResult) -> str:
@@ -153,7 +159,7 @@ def stale_code_warning(outcome: "Outcome") -> str | None:
     module, file = next(iter(outcome.foreign_modules.items()), ("the project", "outside the checkout"))
     return (
         f"The test loaded {code(module)} from {code(file, 300)}, which is not this commit's code. So these"
-        " runs say nothing about this change. Add a `build` command to `.github/numflake.toml`, such as"
+        " trials say nothing about this change. Add a `build` command to `.github/numflake.toml`, such as"
         ' `build = "pip install ."`.'
     )
 

@@ -18,6 +18,7 @@ from bot.views.text import code, listed, present, sentences
 SHOWN_SOURCES = 4
 # Experiments on the inputs can explain these; for the rest, a rate is all that running again can give.
 _WORTH_INVESTIGATING = (Kind.TOLERANCE, Kind.SHAPE_MISMATCH, Kind.NON_FINITE)
+FROM_THE_TEXT = "This advice is a guess from the failure's text."
 NOTHING_RUN = "Nothing was run, so this does not say whether your change is the cause."
 
 
@@ -61,7 +62,9 @@ def brief_failure(failure: Failure) -> str:
 
 
 def guess(diagnosis: Diagnosis) -> str:
-    return f"What follows is a guess from the failure's text. {hint_for(diagnosis).advice}"
+    advice = hint_for(diagnosis).advice
+    # Some hints open by saying what they rest on.
+    return advice if advice.startswith("The failure's text") else f"{FROM_THE_TEXT} {advice}"
 
 
 def brief_guess(diagnosis: Diagnosis) -> str:

@@ -1,5 +1,6 @@
 """The answer on a fault that CI saw, from all that has been run on it."""
 
+from analyzers.explanations.words import INVESTIGATE_IN_CI
 from analyzers.fixes.patches import is_for_compiled_code
 from analyzers.investigations import Cause, Investigation
 from analyzers.words import plural
@@ -120,7 +121,8 @@ def _action(finding: Finding, found: Investigation | None, evidence: Evidence) -
         return words, command
     first = _first_step(finding)
     if found is None:
-        return sentences(first, failure.guess(finding.diagnosis)), None
+        elsewhere = finding.investigation and not finding.waiting() and INVESTIGATE_IN_CI
+        return sentences(first, elsewhere, failure.guess(finding.diagnosis)), None
     apply = how_to_apply(found, finding.directory, on_request=finding.clears_change)
     step, command = investigation.next_step(found, evidence, "" if finding.fix_pull else apply)
     return sentences(first, step), command
@@ -147,15 +149,16 @@ def _first_step(finding: Finding) -> str | None:
         return "Rerun CI to get this pull request through. The test still needs a lasting fix."
     if finding.clears_change:
         passes = measured and not measured.tally.always
-        return sentences(
-            "This pull request need not fix it, but someone should.", passes and "A rerun of CI may pass."
-        )
+        retry = ", and CI may pass on another try" if passes else ""
+        return f"This pull request need not fix it{retry}. The rest is for whoever fixes it."
     if verdict is Attribution.PENDING:
         return "Wait for the reruns."
     if verdict is Attribution.TOO_RARE:
-        return "Comment `/flaky rerun 100000` to compare more runs."
+        return "Comment `/flaky rerun 100000` to compare more trials."
     if not finding.head and not finding.problem("head"):
         return "A maintainer can comment `/flaky rerun` to run this pull request's code."
+    if verdict is Attribution.NOT_COMPARED and _conclusion(finding) and not finding.waiting():
+        return "Before you merge, check whether this pull request touches the test or the code that it runs."
     return None
 
 

@@ -18,12 +18,12 @@ APPLY_HERE = "To apply it, run `numflake investigate` again with `--apply`."
 SHOWN_FAULTS = 5
 _STATES = {
     Cause.BUG: "fails because of a real bug",
-    Cause.BROKEN: "fails on every run",
+    Cause.BROKEN: "fails every time",
     Cause.APPROXIMATION: "fails because of a small, steady error",
-    Cause.DEVICE: "fails because of a fault of the device",
+    Cause.DEVICE: "fails because of the device it runs on",
     Cause.STABLE: "did not fail when it was rerun",
-    Cause.INCONCLUSIVE: "fails for a reason that was not found",
-    Cause.ORDER: "fails because of state that is left over",
+    Cause.INCONCLUSIVE: "fails for an unknown reason",
+    Cause.ORDER: "depends on what ran before it",
     Cause.NONDETERMINISM: "gives different results for the same inputs",
 }
 _NOT_A_FLAKE = "Fix the code, or else what the test expects of it. Do not loosen the check."
@@ -39,7 +39,7 @@ _ACTIONS = {
         "run the command in its answer",
     ),
     Cause.ORDER: ("Find the state that is left over, and reset it.", "reset the state that is left over"),
-    Cause.NONDETERMINISM: ("Find what differs between two runs.", "find what differs between runs"),
+    Cause.NONDETERMINISM: ("Find what differs between two trials.", "find what differs between trials"),
 }
 _NO_PATCH = ("No patch was found, so change the check or the test's data by hand.", "change the test by hand")
 
@@ -77,11 +77,11 @@ def state(found: Investigation) -> str:
     if not written.trials:
         return "could not be run"
     if found.cause is Cause.INCONCLUSIVE and not (written.failures or (unpinned and unpinned.failures)):
-        return "did not fail, but was not shown to be sound"
+        return "did not fail, but may still have a fault"
     if found.flaky:
         only_unpinned = written.pinned and not (written.failures or written.seeded_by_date)
-        return "is flaky on other seeds than its own" if only_unpinned and unpinned else "is flaky"
-    return _STATES.get(found.cause, "fails on every run" if written.rate == 1 else "fails some of the time")
+        return "is flaky when its pinned seed is changed" if only_unpinned and unpinned else "is flaky"
+    return _STATES.get(found.cause, "fails every time" if written.rate == 1 else "fails some of the time")
 
 
 def brief_cause(found: Investigation) -> str:
@@ -118,7 +118,7 @@ def show_a_failure(evidence: Evidence) -> tuple[str, str | None]:
         return "This command replays a failure:", evidence.replay
     runs = trials_to_show_fix(failing.failures, failing.trials)
     command = shlex.join(["numflake", "rerun", failing.test, "-n", str(runs), *failing.replay_options])
-    return "No seed replays the failure, so this command runs the test often enough to meet it:", command
+    return "No seed replays the failure, so this command runs enough trials to show it:", command
 
 
 def _with_budget(rerun: RerunResult, seconds: int) -> str:
@@ -137,7 +137,7 @@ def other_faults(found: Investigation) -> tuple[str, ...]:
 
 def say_other_fault(fault: FaultReport) -> str:
     where = f"at {code(fault.check)}" if fault.check else "in another way"
-    how = f"It also fails {where}, in {fault.count.failures:,} of {fault.count.trials:,} runs."
+    how = f"It also fails {where}, in {fault.count.failures:,} of {fault.count.trials:,} trials."
     if fault.cause is Cause.BUG:
         return Urgent(sentences(how, "That one is a real bug.", fault.explanation, fault.advice))
     return f"{how} {fault.explanation}"
@@ -145,14 +145,14 @@ def say_other_fault(fault: FaultReport) -> str:
 
 def cause_in_full(found: Investigation) -> tuple[str, ...]:
     """The cause under the name that the manual and the JSON give it."""
-    return (f"The manual calls this cause `{found.cause}`.",) if found.rerun.trials else ()
+    return (f"In numflake's manual, this verdict is called `{found.cause}`.",) if found.rerun.trials else ()
 
 
 def intervals(found: Investigation, fault: Diagnosis | None) -> tuple[str, ...]:
     return present(
         rerun and rerun.trials and f"{lead} {what_it_did(rerun, tally(rerun, fault), with_interval=True)}."
         for lead, rerun in (
-            ("As it is written, it", found.rerun),
+            ("As it is written, it" if found.unpinned_rerun else "It", found.rerun),
             ("On other seeds, it", found.unpinned_rerun),
         )
     )

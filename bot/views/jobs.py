@@ -47,7 +47,11 @@ def say_progress(job: StoredJob) -> str:
     rerun = job.so_far.rerun
     if rerun and rerun.seeds_tried and not job.workflow:
         return f"It is at {progress(job)}."
-    return f"The job's state is: {progress(job)}."
+    if job.workflow:
+        return "The job was sent to GitHub Actions."
+    if job.stage:
+        return f"The job is at this step: {job.stage}."
+    return f"The job is {progress(job)}."
 
 
 def state_of(jobs: list[StoredJob]) -> str:
@@ -72,7 +76,7 @@ def brief_result(job: StoredJob) -> str:
         return audit.headline(outcome.audit)
     if rerun is None:
         if job.answer and job.outcome is None:
-            return "no run was needed"
+            return "no trial was needed"
         return f"not run, as {WHY_NOT_RUN[outcome.problem]}" if outcome.problem else "no trial ran"
     if found := outcome.conclusion:
         return found.headline

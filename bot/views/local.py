@@ -155,7 +155,7 @@ def _answer(fault: _Fault, name: str, triage: Triage | None) -> Answer:
         change=NO_BASE,
         rate=sentences(
             rate_sentences(ran.rerun, ran.unpinned_rerun, failure.diagnosis),
-            "That does not make it flaky, since the failing run may have had other inputs or state.",
+            "That does not make it flaky, since it may have failed with other inputs or state.",
         ),
         brief=replace(answer.brief, rate=brief_rates(ran.rerun, ran.unpinned_rerun, failure.diagnosis)),
         evidence=replace(answer.evidence, investigation=fault.found),

@@ -27,7 +27,7 @@ _COUNTED_AS = {
     Attribution.WORSE: "{} made worse by this pull request",
     Attribution.NEW: "{} added by this pull request",
     Attribution.FLAKY_BEFORE: "{} already flaky",
-    Attribution.FAILED_BEFORE: "{} already failing",
+    Attribution.FAILED_BEFORE: "also failed without this pull request",
     Attribution.TOO_RARE: "failed too rarely to compare with the base",
     Attribution.NOT_REPRODUCED: "did not fail again",
     Attribution.NOT_COMPARED: "could not be compared with the base",

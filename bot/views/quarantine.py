@@ -13,7 +13,7 @@ COLUMNS = ("Test", "Cause", "Expires", "Excused lately", "Fix")
 
 def cells(one: Quarantined) -> list[str]:
     """All but the test's name."""
-    lately = f"{one.excused:,} of {one.runs:,} green runs" if one.runs else "never"
+    lately = f"{one.excused:,} of {one.runs:,} green CI runs" if one.runs else "never"
     fix = one.fix and Linked(f"{'open' if one.fix.state == 'open' else 'merged'} in #{one.fix.number}")
     return [
         one.entry.cause,
@@ -42,8 +42,12 @@ def status(one: Quarantined) -> str:
     if not one.too_often:
         return words
     return Urgent(
-        f"{words} It failed in {one.excused:,} of the last {one.runs:,} green runs, {_too_often(one)}."
+        f"{words} It failed in {one.excused:,} of the last {one.runs:,} green CI runs, {_too_often(one)}."
     )
+
+
+def limits(one: Quarantined) -> str:
+    return f"Its entry allows: {one.entry.limits_in_words}."
 
 
 def notes(quarantine: list[Quarantined], failures: list[Failure], most: int) -> list[str]:

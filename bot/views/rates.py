@@ -19,13 +19,12 @@ def what_it_did(rerun: RerunResult, counted: Tally, *, with_interval: bool = Fal
     if _is_one_sample(rerun, counted):
         return f"{'fails every time' if failures else 'passes'} on {_the_one_sample(rerun)}"
     if failures:
-        words = (
-            f"failed {'all' if counted.always and trials > 1 else f'{failures:,} of'} {plural(trials, 'run')}"
-        )
+        share = "all" if counted.always and trials > 1 else f"{failures:,} of"
+        words = f"failed {share} {plural(trials, 'trial')}"
     elif counted.other_failures:
-        words = f"never failed in this way in {plural(trials, 'run')}"
+        words = f"never failed in this way in {plural(trials, 'trial')}"
     else:
-        words = f"did not fail in {plural(trials, 'run')}"
+        words = f"did not fail in {plural(trials, 'trial')}"
     if not has_interval(counted, rerun):
         return words
     if with_interval:
@@ -38,12 +37,13 @@ def what_it_did(rerun: RerunResult, counted: Tally, *, with_interval: bool = Fal
 def caveats(rerun: RerunResult, counted: Tally) -> str:
     """What keeps a count from being CI's own rate."""
     return sentences(
-        counted.other_failures and f"It failed in other ways in {plural(counted.other_failures, 'run')}.",
-        rerun.unpinned and "Those runs varied a seed that CI keeps fixed.",
-        rerun.drawn_once and "Those runs shared data that CI draws anew each time, so CI's rate may differ.",
+        counted.other_failures and f"It failed in other ways in {plural(counted.other_failures, 'trial')}.",
+        rerun.unpinned and "Those trials varied a seed that CI keeps fixed.",
+        rerun.drawn_once
+        and "Those trials shared data that CI draws anew each time, so CI's rate may differ.",
         rerun.carried_over
         and counted.failures
-        and "Those runs shared a process and disturbed each other, so CI's rate may differ.",
+        and "Those trials shared a process and disturbed each other, so CI's rate may differ.",
     )
 
 

@@ -9,6 +9,7 @@ from analyzers.reruns import RerunResult
 from analyzers.words import duration
 
 CI_RUNS = 100
+_FIND_THE_CAUSE = "`numflake investigate` looks for the cause."
 
 
 def rerun_json(result: RerunResult) -> dict[str, Any]:
@@ -45,7 +46,7 @@ def rerun_json(result: RerunResult) -> dict[str, Any]:
 def why_no_trial(result: RerunResult) -> str:
     if result.error or result.skipped:
         return f"No trial ran. {result.error or result.warnings[0]}"
-    return "No trial ran: the run was stopped before the first one ended; give it longer."
+    return "No trial ran: numflake was stopped before the first one ended. Give it more time."
 
 
 def headline(result: RerunResult) -> str:
@@ -89,13 +90,13 @@ def meaning(result: RerunResult) -> str:
         return "It failed every time, so here it looks broken rather than flaky." if sure else ""
     if result.failures:
         clean_trials = trials_to_show_fix(result.failures, result.trials)
-        return f"{_cost(result)}\nIt takes {clean_trials:,} clean trials to show a fix."
+        return f"{_cost(result)}\nIt takes {clean_trials:,} clean trials to show a fix. {_FIND_THE_CAUSE}"
     shares_data = result.pinned or result.drawn_once
     inputs = "on these same inputs" if result.pinned else "here, with the test run alone"
     return (
         f"This rules out a rate above {_one_in(high, math.floor)} {inputs}.\n"
-        "It does not rule out a rarer failure, or one that needs other hardware, other library versions "
-        f"or the tests that run before it{', or other inputs' * shares_data}."
+        f"It does not rule out a rarer failure, or one that needs {'other inputs, ' * shares_data}"
+        "other hardware, other library versions or the tests that run before it."
     )
 
 
@@ -112,8 +113,8 @@ def _cost(result: RerunResult) -> str:
         return f"The seed changes daily, so this test alone turns CI red on {_one_in(red)} days."
     if result.unpinned:
         return (
-            "CI keeps the pin, so this is not its rate. The chance that a change to the random stream, such "
-            f"as a new test or library version, turns it red is {format_percent(red)}."
+            "CI keeps the pinned seed, so this is not its rate. A new test or library version can change the "
+            f"random numbers, and the chance that CI then turns red is {format_percent(red)}."
         )
     return (
         f"This test alone turns {_one_in(red)} CI runs red, before any retries. "

@@ -10,8 +10,8 @@ from github import GithubException
 from bot.github import commits, lookups, rest
 from bot.github.commits import File
 from bot.github.refusals import is_refusal
-from bot.render.comments import proposals as words
-from bot.render.comments.markdown import Markdown
+from bot.render.comments.markdown import Markdown, join, prose
+from bot.views import proposals as words
 from bot.worker.context import Context
 from bot.worker.posting import digest, is_ours, marker
 
@@ -56,7 +56,7 @@ def open_pull(context: Context, draft: Draft) -> int:
         if not is_refusal(error):
             raise
         said = error.data.get("message", "") if isinstance(error.data, dict) else ""
-        raise NotOpened(words.refused_by_github(error.status, str(said)), give_change=True) from error
+        raise NotOpened(join(words.refused_by_github(error.status, str(said))), give_change=True) from error
 
 
 def _open(context: Context, draft: Draft) -> int:
@@ -73,7 +73,7 @@ def _open(context: Context, draft: Draft) -> int:
         if tip is None:
             commits.create_branch(api, branch, draft.parent, tree(), draft.title)
         elif declined := [one for one in ours if one["head"]["sha"] == tip and not one.get("merged_at")]:
-            raise NotOpened(words.declined(int(declined[0]["number"])))
+            raise NotOpened(prose(words.declined(int(declined[0]["number"]))))
         elif any(one["head"]["sha"] == tip for one in listed) or not _holds(
             context, tip, draft.parent, tree()
         ):
@@ -81,7 +81,7 @@ def _open(context: Context, draft: Draft) -> int:
         body = f"{marker(draft.key)}\n{draft.body}"
         pull = {"title": draft.title, "body": body, "head": branch, "base": repository.default_branch}
         return int(rest.call(api, "POST", "/pulls", pull)["number"])
-    raise NotOpened(words.no_branch_name(draft.branch), give_change=True)
+    raise NotOpened(prose(words.no_branch_name(draft.branch)), give_change=True)
 
 
 def _holds(context: Context, commit: str, parent: str, tree: str) -> bool:

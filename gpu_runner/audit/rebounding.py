@@ -164,7 +164,7 @@ class Rebounder:
             if (part := next(filter(None, tries), None)) and merger.add(part[0].texts):
                 parts.append(part)
         if not parts:
-            hint = Fix(kind, title, f"No patch held up. {self.objection}", None, False)
+            hint = Fix(kind, title, f"There is no patch. {self.objection}", None, False)
             return hint if attempts and self.executor.left else None
         (first, sensitivity, _), texts = parts[0], merger.texts
         proof, _ = self.prover.prove(self.original, texts, sensitivity, ())

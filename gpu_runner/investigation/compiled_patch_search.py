@@ -52,7 +52,7 @@ class CompiledPatchSearch:
         if obstacle := self.instruments.reach.obstacle:
             self.objection = f"A patch has to be built to be tried, and {obstacle}."
         hint = hints.MORE_SAMPLES if faults[0].is_noise else _advice(faults[0])
-        return replace(hint, advice=f"No patch held up. {self.objection} {hint.advice}")
+        return replace(hint, advice=f"{hint.advice} There is no patch for that. {self.objection}")
 
     def _compose(self, faults: Sequence[RoundingFault]) -> list[Candidate] | None:
         """One part for each check. Each one's texts include the earlier parts'."""

@@ -145,7 +145,7 @@ class PatchSearch:
             self.objection = (
                 "Each patch that could be written left it failing."
                 if self.executor.left
-                else "The time ran out."
+                else "The time ran out before one was proven."
             )
             return None
         alike = [found for one in seen if (found := one.like(moved))]
@@ -228,8 +228,8 @@ class PatchSearch:
         if raised is None:
             return []
         advice = (
-            f"Raise the sample count {raised.change} and keep the bound, so that the test still sees the same"
-            f" bias. It may take up to {factor} times as long."
+            f"Raise the sample count {raised.change} and keep the bound, so that the test catches as small"
+            f" a bias as before. It may take up to {factor} times as long."
         )
         texts = filter(None, (raised.under_the_old_bound, raised.texts))
         return [Candidate("more_samples", "draw more samples", advice, one) for one in texts]
@@ -285,7 +285,7 @@ def rounding_fault(margins: Margins, verdict: Verdict) -> RoundingFault:
 
 def _hint(fault: RoundingFault, why: str) -> Fix:
     hint = hints.MORE_SAMPLES if fault.cause is Cause.SAMPLING else hints.for_rounding(fault)
-    return replace(hint, advice=f"No patch held up. {why} {hint.advice}")
+    return replace(hint, advice=f"{hint.advice} There is no patch for that. {why}")
 
 
 def _key(texts: Texts) -> frozenset[tuple[str, str]]:

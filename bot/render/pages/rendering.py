@@ -18,11 +18,11 @@ from bot.common.calendar import WEEK, date
 from bot.render.pages import activity, charts
 from bot.render.pages.names import name_of
 from bot.store.repositories import Repository
-from bot.views import quarantine
+from bot.views import notices, quarantine
 from bot.views.answer import HEADINGS
 from bot.views.evidence import patch_heading, proof_heading, say_fix
 from bot.views.jobs import brief_result
-from bot.views.text import Urgent
+from bot.views.text import REFERENCE, Urgent, capitalised
 
 _CODE = re.compile(r"`([^`]+)`")
 _DIGITS = r"\d[\d,.:]{0,15}(?:e[+-]?\d{1,3})?"
@@ -112,6 +112,7 @@ def _templates() -> Environment:
     ours = (unbroken, words, number, percent, moment, download, web_address, pull_address)
     shared = (
         name_of,
+        capitalised,
         date,
         describe,
         duration,
@@ -129,5 +130,7 @@ def _templates() -> Environment:
         "charts": charts,
         "activity": activity,
         "quarantine": quarantine,
+        "notices": notices,
+        "REFERENCE": REFERENCE,
     }
     return templates

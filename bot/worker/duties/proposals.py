@@ -19,15 +19,15 @@ from bot.findings.latest import best_finding
 from bot.findings.pull import load_findings
 from bot.github import commits
 from bot.github.commits import File, NotPlain
-from bot.render.comments import proposals as words
-from bot.render.comments.markdown import Markdown, prose
+from bot.render.comments.markdown import Markdown, join, prose
+from bot.render.comments.proposals import render_fix, render_quarantine, with_entries_to_add, with_patch
 from bot.store import jobs, proposals, pulls, tasks
 from bot.store.database import transaction
 from bot.store.jobs import StoredJob
 from bot.store.pulls import Pull
 from bot.store.tasks import Duty, Task
+from bot.views import proposals as words
 from bot.views.fix_text import title
-from bot.views.jobs import why_no_result
 from bot.worker.context import Context
 from bot.worker.duties.suggestions import suggest
 from bot.worker.opening import Draft, NotOpened, open_pull
@@ -68,7 +68,7 @@ def plan_proposals(
             command_id=command_id,
             purpose=verb,
             answer=_objection(context, findings, case.full)
-            or (words.already_open(number) if number else None),
+            or (prose(words.already_open(number)) if number else None),
         )
 
 
@@ -77,7 +77,7 @@ def _objection(context: Context, findings: list[Finding], test: str) -> Markdown
     here = [one for one in findings if one.failure.case.full == test and (one.blames_change or one.real_bug)]
     known = here[0] if here else best_finding(context.db, context.repository.id, test)
     if known and (here or (known.real_bug and (known.run.pull is None or known.clears_change))):
-        return words.would_hide(known)
+        return prose(words.would_hide(known))
     return None
 
 
@@ -110,7 +110,7 @@ def propose(context: Context, task: Task) -> None:
 def _hand_to_head(context: Context, pull: Pull, job: StoredJob) -> None:
     """A test that is new in the pull request is fixed there, at the commit that the maintainer saw."""
     if not (pull.open and pull.head_sha == job.sha):
-        jobs.update(context.db, job, answer=words.MOVED_ON)
+        jobs.update(context.db, job, answer=prose(words.MOVED_ON))
         return
     with transaction(context.db):
         jobs.update(context.db, job, answer="")
@@ -132,20 +132,20 @@ def _why_not(context: Context, job: StoredJob) -> Markdown | None:
     outcome, found = job.so_far, job.so_far.investigation
     place = f"`{context.repository.default_branch}`" if job.side == "base" else "this pull request"
     if job.state == "cancelled" or context.repository.settings.watch_only:
-        return prose("It was cancelled, and nothing was opened.")
+        return prose(words.CANCELLED)
     if outcome.problem == "no_such_test" and job.purpose == "quarantine":
-        return prose(f"It is not on {place}. A new test should be fixed before it merges: try `/flaky fix`.")
+        return prose(words.too_new_to_quarantine(place))
     if found is None or outcome.problem or not found.rerun.trials:
-        return prose(f"It could not be investigated on {place}. {why_no_result(outcome)}")
+        return prose(words.not_investigated(outcome, place))
     if outcome.ran_other_code or outcome.tested_commit != job.work.source.commit:
-        return words.ran_other_code(outcome, place)
+        return join(words.ran_other_code(outcome, place))
     if job.purpose == "quarantine":
         reason = why_refused(found) or (None if outcome.flakes else NOT_MEASURED)
     elif found.fix and found.fix.proven and found.fix.patch and found.cause not in UNFIXABLE:
         reason = None
     else:
-        reason = words.no_patch(found.fix) if found.fix else why_not_flaky(found) or "No patch was found."
-    return words.not_opened(place, reason, found) if reason else None
+        reason = words.no_patch(found.fix) if found.fix else why_not_flaky(found) or words.NO_PATCH_FOUND
+    return join(words.not_opened(place, reason, found)) if reason else None
 
 
 def _test_name(job: StoredJob, node_id: str) -> str:
@@ -157,7 +157,7 @@ def _fix(context: Context, pull: Pull, job: StoredJob, found: Investigation) -> 
     db, repository, commit = context.db, context.repository, job.work.source.commit
     assert found.fix and found.fix.patch
     if is_for_compiled_code(found.fix.patch):
-        return words.for_compiled_test(found.fix.patch, job.work.recipe.directory)
+        return with_patch(words.PYTHON_ONLY, found.fix.patch, job.work.recipe.directory)
     tree = commits.tree_of(context.api, commit)
     try:
         files, patch = _patched_files(context, tree, found.fix.patch, job.work.recipe.directory)
@@ -166,23 +166,25 @@ def _fix(context: Context, pull: Pull, job: StoredJob, found: Investigation) -> 
     if job.side == "head":
         current = pull.open and pull.head_sha == job.sha
         suggested = current and suggest(context, pull.number, job.sha, job.work.case.name, found.fix)
-        return words.for_new_test(found.fix, None if suggested else patch)
+        return with_patch(
+            words.for_new_test(found.fix, suggested=bool(suggested)), None if suggested else patch
+        )
     test = _test_name(job, found.test)
     if number := proposals.open_number(db, repository.id, "fix", test, digest(patch)):
         proposals.add(db, job, test, number, digest(patch))
-        return words.already_open(number)
+        return prose(words.already_open(number))
     # A file with a mistake excuses nothing, and is for a person to mend.
     with suppress(InputError, NotPlain):
         listed = commits.read_file(context.api, tree, PATH)
         if listed and any(entry.name == test for entry in parse_quarantine(listed.content)):
             files[PATH] = File(listed.mode, with_entries(listed.content, test))
-    body = words.render_fix(found, repository.default_branch, commit, pull.number, PATH in files)
+    body = render_fix(found, repository.default_branch, commit, pull.number, PATH in files)
     try:
         number = open_pull(context, Draft("fix", [test], title("Fix", [test]), body, commit, files))
     except NotOpened as refusal:
-        return words.with_change(refusal.reason, patch if refusal.give_change else None)
+        return with_patch(refusal.reason, patch if refusal.give_change else None)
     proposals.add(db, job, test, number, digest(patch))
-    return words.opened(number, f"with a proven fix ({found.fix.title}).")
+    return join(words.opened_fix(number, found.fix))
 
 
 def _patched_files(context: Context, tree: str, patch: str, directory: str) -> tuple[dict[str, File], str]:
@@ -209,7 +211,7 @@ def _quarantine(context: Context, pull: Pull, flakes: list[StoredJob]) -> None:
         node_id = job.so_far.node_id or job.test
         test = _test_name(job, node_id)
         if number := proposals.open_number(db, repository.id, "quarantine", test):
-            jobs.update(db, job, answer=words.already_open(number))
+            jobs.update(db, job, answer=prose(words.already_open(number)))
         else:
             added[test] = [entry_for(one, node_id, test, today()) for one in job.so_far.flakes]
             wanted.append((job, test))
@@ -220,12 +222,12 @@ def _quarantine(context: Context, pull: Pull, flakes: list[StoredJob]) -> None:
     except NotOpened as refusal:
         for job, test in wanted:
             entries = with_entries(b"\n", test, added[test]).decode() if refusal.give_change else None
-            jobs.update(db, job, answer=words.with_entries(refusal.reason, entries))
+            jobs.update(db, job, answer=with_entries_to_add(refusal.reason, entries))
         return
     with transaction(db):
         for job, test in wanted:
             proposals.add(db, job, test, number, digest(test))
-            jobs.update(db, job, answer=words.opened_quarantine(number, added[test]))
+            jobs.update(db, job, answer=join(words.opened_quarantine(number, added[test])))
 
 
 def _open_quarantine(context: Context, pull: Pull, commit: str, added: dict[str, list[Entry]]) -> int:
@@ -243,8 +245,6 @@ def _open_quarantine(context: Context, pull: Pull, commit: str, added: dict[str,
     if content == before.content:
         raise NotOpened(prose("It is quarantined already, with the same entry."))
     tests, branch = list(added), context.repository.default_branch
-    body = words.render_quarantine(
-        [one for each in added.values() for one in each], branch, commit, pull.number
-    )
+    body = render_quarantine([one for each in added.values() for one in each], branch, commit, pull.number)
     files = {PATH: File(before.mode, content)}
     return open_pull(context, Draft("quarantine", tests, title("Quarantine", tests), body, commit, files))

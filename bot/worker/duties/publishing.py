@@ -134,9 +134,9 @@ def publish_reply(context: Context, task: Task) -> None:
     if command.answer:
         body = command.answer
     elif started[0].purpose == "audit":
-        body = render_audit_reply(started[0], seen)
+        body = render_audit_reply(started[0], seen, context.links)
     elif started[0].purpose:
-        body = render_proposal_reply(started, seen)
+        body = render_proposal_reply(started, seen, context.links, command.pull)
     else:
         body = render_reply([(job, background_of(db, job)) for job in started], seen, context.links)
     post_comment(context, command.pull, f"reply/{command.id}", body)

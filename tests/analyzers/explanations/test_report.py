@@ -49,7 +49,10 @@ def test_what_the_failing_inputs_have_in_common_is_named_with_a_line_that_only_t
         wrong(1e-4, ("ops.py", 9)),
     )
     explanation = told(fault(*studies, sample=gap(), usual_inputs=usual)).explanation
-    assert "`x` has a tiny variance, with a standard deviation of at most 0.002 (usually 1)" in explanation
+    assert (
+        "`x` has a tiny variance, with a standard deviation of at most 0.002 (against 1 on a typical input)"
+        in explanation
+    )
     assert "`ops.py:9` ran on every failing seed" in explanation
     assert "mean" not in explanation and "ops.py:4" not in explanation
 

@@ -13,10 +13,10 @@ PROOF = Proof(Count(10, 1000), Count(0, 10), Sensitivity(1e-5, True, SHARP, SHAR
 def test_a_proof_states_all_three_parts():
     assert PROOF.holds
     assert PROOF.sentences() == (
-        "Of the 10 seeds that failed, 10 now pass.",
-        "On fresh seeds, it fails 0 of 10,000 (under 0.04%).",
-        "An injected relative error of 1e-5 is caught. The smallest error that the test catches is 5e-6."
-        " Before the patch, it was 5e-6.",
+        "Of 10 seeds that failed before the patch, 10 now pass.",
+        "On fresh seeds, it failed 0 of 10,000 trials (95% interval: under 0.04%).",
+        "To stand in for a bug, a relative error of 1e-5 was injected, and the test caught it. The smallest"
+        " error that the test catches is 5e-6, as before the patch.",
     )
 
 

@@ -52,7 +52,7 @@ def test_a_branchs_new_test_gets_its_tolerance(project):
     assert found["detects"] == pytest.approx(0.5)
     assert (found["fix"]["kind"], found["fix"]["proven"]) == ("tighter_bound", True)
     assert "rel=1e-12" in (project.folder / "test_new.py").read_text()
-    assert "numflake has tested it" in (project.folder / "a.html").read_text()
+    assert "numflake has proven it" in (project.folder / "a.html").read_text()
 
 
 def test_findings_alone_leave_the_exit_status_at_zero(project):
@@ -60,7 +60,7 @@ def test_findings_alone_leave_the_exit_status_at_zero(project):
 
     assert result.exit_code == 0
     assert "1 broken, 2 sound" in result.stdout
-    assert "  test_it.py::test_old: every run" in result.stdout
+    assert "  test_it.py::test_old: every CI run" in result.stdout
 
 
 @pytest.mark.parametrize(

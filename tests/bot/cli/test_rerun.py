@@ -76,7 +76,7 @@ def test_the_report_gives_the_cost_and_a_replay_command_that_works(project):
         ({}, "turns 1 in 10 CI runs red"),
         ({"skipped": 100}, "turns 1 in 20 CI runs red"),
         ({"failures": 100, "skipped": 300}, "turns 25 in 100 CI runs red"),
-        ({"unpinned": True}, "CI keeps the pin, so this is not its rate"),
+        ({"unpinned": True}, "CI keeps the pinned seed, so this is not its rate"),
         ({"drawn_once": True}, "CI draws it anew"),
         ({"retried_by": "is_flaky"}, "One attempt fails 10% of the time"),
         ({"unpinned": True, "seeded_by_date": True}, "turns CI red on 1 in 10 days"),

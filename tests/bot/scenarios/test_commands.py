@@ -25,7 +25,7 @@ def test_a_rerun_gets_a_reaction_and_one_reply_that_becomes_its_result(bot, quie
     runner.finish(job, reran(1000, 100_000))
     bot.work()
     [reply] = pr.replies
-    assert "1,000 of 100,000 runs (95% interval: 0.94–1.1%)" in reply
+    assert "1,000 of 100,000 trials (95% interval: 0.94–1.1%)" in reply
     assert "1,000 of 100,000" in row(pr.findings, "test_sum")
 
 
@@ -77,7 +77,7 @@ def test_another_faults_rate_or_a_single_failure_cannot_show_a_fix_early(bot, pr
     bot.deliver(pr.push(), green(pr), pr.comment(f"/flaky rerun {trials}"))
     runner.answer(reran(0, trials))
 
-    assert f"did not fail in {trials} runs" in pr.replies[0]
+    assert f"did not fail in {trials} trials" in pr.replies[0]
     assert "is fixed" not in pr.replies[0]
 
 
@@ -86,7 +86,7 @@ def test_an_investigation_replies_with_its_cause_and_fix(bot, quiet_repo, pr, ru
     [job] = runner.answer(investigated(Cause.TOLERANCE, patch="+ rtol=1e-6"))
 
     assert job.work.task == "investigate"
-    assert all(words in row(pr.replies[0], "test_sum") for words in ("is flaky", "Because.", "has tested it"))
+    assert all(words in row(pr.replies[0], "test_sum") for words in ("is flaky", "Because.", "has proven it"))
 
 
 @pytest.mark.parametrize("login", ["stranger", "unknown"])

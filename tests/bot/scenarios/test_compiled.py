@@ -86,7 +86,7 @@ def test_the_real_service_proves_a_fix_and_finds_a_planted_bug(github, tmp_path,
             bot.deliver(pr.finish_run(report))
             bot.settle(420)
 
-    assert "numflake has tested it" in row(innocent.findings, name)
+    assert "numflake has proven it" in row(innocent.findings, name)
     assert fix in innocent.findings
     assert "this cause `bug`" in guilty.findings
     assert "```diff" not in guilty.findings

@@ -86,8 +86,8 @@ def test_real_reruns_tell_an_old_failure_from_one_that_the_change_made_worse(git
     assert psutil.wait_procs(parts, timeout=60)[1] == []
     assert "not because of this pull request" in row(innocent.findings, "test_sum")
     assert f"On the merge commit `{innocent.merge[:7]}`" in innocent.findings
-    assert " of 5,000 runs" in row(innocent.findings, "test_sum")
-    assert " of 5,000 runs" in innocent.replies[0]
+    assert " of 5,000 trials" in row(innocent.findings, "test_sum")
+    assert " of 5,000 trials" in innocent.replies[0]
     assert "fails more often because of this pull request" in row(guilty.findings, "test_sum")
     assert "numflake_runners_online 1.0" in metrics
     assert f'numflake_github_rate_remaining{{installation="{repo.installation}"}} 4000.0' in metrics
@@ -177,7 +177,7 @@ def test_a_long_rerun_resumes_from_its_last_batch_after_its_runner_is_killed(git
         bot.settle()
 
     draws = [random.Random(seed).random() for seed in range(400)]
-    assert f"failed {sum(draw < 0.1 for draw in draws)} of 400 runs" in pr.replies[0]
+    assert f"failed {sum(draw < 0.1 for draw in draws)} of 400 trials" in pr.replies[0]
     assert log.read_text().split().count(str(draws[0])) == 1
 
 

@@ -24,14 +24,14 @@ NO_SUCH_TEST = Outcome(problem="no_such_test", detail="No test is called test_su
 @pytest.mark.parametrize(
     ("head", "base", "answer"),
     [
-        (reran(100, 10_000), reran(90, 10_000), "It was already failing."),
+        (reran(100, 10_000), reran(90, 10_000), "It also failed without this pull request."),
         (reran(400, 10_000), reran(90, 10_000), "It was made worse by this pull request."),
         (reran(100, 10_000), reran(0, 10_000), "It was broken by this pull request."),
         (reran(10_000, 10_000), reran(90, 10_000), "It was broken by this pull request."),
         (reran(2, 10_000), reran(0, 10_000), "It failed too rarely to compare with the base."),
         (reran(6, 10_000), reran(1, 10_000), "It failed too rarely to compare with the base."),
         (reran(4, 4), reran(1, 4), "It failed too rarely to compare with the base."),
-        (reran(50, 50), reran(50, 50), "It was already failing."),
+        (reran(50, 50), reran(50, 50), "It also failed without this pull request."),
         (reran(10_000, 10_000, SHAPE), reran(90, 10_000), "It did not fail again."),
         (
             reran(50, 50, unpinned=True),
@@ -104,7 +104,7 @@ def test_trials_that_pass_state_on_get_no_interval(bot, pr, runner):
     bot.deliver(red(pr))
     runner.answer(reran(9000, 10_000, carried_over=True))
 
-    assert "9,000 of 10,000 runs. Those runs shared a process" in row(pr.findings, "test_sum")
+    assert "9,000 of 10,000 trials. Those trials shared a process" in row(pr.findings, "test_sum")
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_the_rate_with_shared_data_drawn_anew_replaces_that_of_one_draw(bot, pr,
     runner.answer(reran(900, 10_000, drawn_once=True), reran(900, 10_000, drawn_once=True))
     runner.answer(investigated(Cause.PRECISION))
 
-    assert "failed 10 of 1,000 runs" in row(pr.findings, "test_sum")
+    assert "failed 10 of 1,000 trials" in row(pr.findings, "test_sum")
 
 
 def test_a_pinned_seed_gets_no_interval(bot, pr, runner):
@@ -236,7 +236,7 @@ def test_trials_that_fail_first_in_another_way_give_no_interval(bot, pr, runner)
     bot.deliver(red(pr))
     runner.answer(reran(10_000, 10_000, SHAPE))
 
-    assert "10,000 runs. It failed in other ways in 10,000 runs." in row(pr.findings, "test_sum")
+    assert "10,000 trials. It failed in other ways in 10,000 trials." in row(pr.findings, "test_sum")
 
 
 def test_a_later_investigation_that_misses_a_bug_does_not_make_it_flaky(bot, pr, runner):
@@ -300,7 +300,7 @@ def test_a_pinned_test_lists_no_failing_seeds(bot, pr, runner):
     bot.deliver(red(pr))
     runner.answer(reran(100, 100, pinned=True))
 
-    assert "so any run shows the failure" in pr.findings
+    assert "so any trial shows the failure" in pr.findings
     assert "failing seeds" not in pr.findings
 
 
@@ -317,7 +317,7 @@ def test_a_fork_is_not_blamed_for_lacking_a_fix_that_its_base_has_gained(bot, re
 
     [base] = runner.answer(reran(90, 9000))
     assert base.work.source.commit == branched_at
-    assert "It was already failing." in pr.findings
+    assert "It also failed without this pull request." in pr.findings
 
 
 @pytest.mark.parametrize("mishap", ["closed", "set-up"])

@@ -115,7 +115,7 @@ def test_excused_failures_count_and_too_many_raise_the_alarm(bot, repo, runner, 
     bot.deliver(green(pr), red(pr, conclusion="success"))
     assert (pr.bot_comments(), runner.claim()) == ([], None)
     assert "| 0 | none | 1 (1 excused) |" in weekly(bot, repo)
-    assert "1 of 2 green runs |" in weekly(bot, repo)
+    assert "1 of 2 green CI runs |" in weekly(bot, repo)
 
     bot.deliver(*(red(pr, conclusion="success") for _ in range(3)))
     pages = [requests.get(address, timeout=30).text for address in (page, f"{page}/test?name={NAME}")]

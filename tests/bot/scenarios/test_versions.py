@@ -52,7 +52,7 @@ def test_a_rate_that_rose_with_a_new_library_on_the_runner_names_it(bot, repo, p
     runner.answer(*[reran(400, 10_000, versions={"cudnn": "8.0"})] * 2)
 
     assert ("began with `cudnn 8.0`" in row(pr.findings, "test_sum")) == lead
-    assert ("failed in 0 of 10,000 runs before, and in 400 of 10,000 since" in pr.findings) == lead
+    assert ("failed in 0 of 10,000 trials before, and in 400 of 10,000 since" in pr.findings) == lead
 
 
 def test_one_matrix_jobs_version_is_not_taken_for_anothers(bot, pr, runner):

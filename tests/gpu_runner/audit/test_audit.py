@@ -129,7 +129,7 @@ def test_names_stay_text_in_the_comment_and_the_page(mixed):
     assert "| `test_it.py::test_broken[<b>@all\\|]` | **broken** |" in comment
     assert "cannot rule out a rare bug" in comment
     assert "test_broken[&lt;b&gt;@all|]" in page
-    assert "Error over bound at test_it.py" in page
+    assert "Error as a multiple of the bound at test_it.py" in page
 
 
 BOUNDS = """

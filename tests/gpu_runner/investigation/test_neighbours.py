@@ -48,7 +48,7 @@ def test_with_no_other_way_it_is_only_a_hint_and_names_that_test(tmp_path):
             "        open('ran', 'w').close()\n        assert not is_first",
             "none of the 2 beside it.",
         ),
-        ("def test_crash(): os._exit(3)", "were not all tried; run them."),
+        ("def test_crash(): os._exit(3)", "were not all tried. Run them."),
     ],
 )
 def test_a_patch_is_not_blamed_for_a_test_that_fails_by_itself(tmp_path, neighbour, sentence):

@@ -183,7 +183,7 @@ def test_a_p_value_gets_a_lower_level_that_still_sees_skewed_draws(tmp_path):
     """
     result = run(tmp_path, source)
     assert (result.cause, added(result)) == ("sampling", ["assert pvalue > 1e-6"])
-    assert "in the random draws is caught" in " ".join(result.fix.proof)
+    assert "into the random draws, and the test caught it" in " ".join(result.fix.proof)
 
 
 def test_a_doctest_that_prints_one_ulp_less(tmp_path):

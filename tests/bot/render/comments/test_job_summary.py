@@ -53,7 +53,7 @@ def test_an_investigation_fills_in_the_rate_the_cause_and_the_patch():
 
     assert "1 test failed. It was flaky." in body and "```diff\n-atol\n+rtol\n```" in body
     assert all(
-        words in row(body, "test_sum") for words in ("50 of 1,000", FLAKE.explanation, "has tested it")
+        words in row(body, "test_sum") for words in ("50 of 1,000", FLAKE.explanation, "has proven it")
     )
     assert "No other commit was run" in body
 

@@ -184,7 +184,7 @@ def test_progress_moves_without_a_reload(bot, repo, pr, runner, browser):
     wait_for(lambda: "2,500 of 10,000 trials, 25 failed so far" in shown(browser), "the progress")
     assert 'aria-valuenow="25"' in browser.page_source
     runner.finish(job, reran(100, 10_000))
-    wait_for(lambda: "failed 100 of 10,000 runs" in shown(browser), "the result")
+    wait_for(lambda: "failed 100 of 10,000 trials" in shown(browser), "the result")
     assert browser.execute_script("return window.loadedOnce")
 
     bot.deliver(repo.uninstall())

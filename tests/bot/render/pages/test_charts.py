@@ -40,7 +40,7 @@ def test_an_axis_ends_just_past_the_interval(count, end):
 def test_an_unproven_patch_is_a_hint():
     found = full_investigation()
     page = investigations_page([replace(found, fix=replace(found.fix, proven=False))])
-    assert "has not proven this fix" in page and "which is proven" not in page
+    assert "has not proven this fix" in page and "proven patch" not in page
 
 
 def test_counts_that_cannot_be_are_left_out():
