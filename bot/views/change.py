@@ -40,9 +40,9 @@ def headline(finding: Finding) -> str:
         return f"{does} on the default branch."
     if finding.clears_change:
         if finding.head:
-            if does == "is flaky":
-                return "is flaky, and not because of this pull request."
-            return f"{does}, but this pull request is not the cause."
+            if "because" in does:
+                return f"{does}, but this pull request is not the cause."
+            return f"{does}, {'and' if does == 'is flaky' else 'but'} not because of this pull request."
         return f"{does}, and fails in the same way without this pull request."
     return {
         Attribution.BROKEN: "is broken by this pull request.",

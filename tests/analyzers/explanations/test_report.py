@@ -74,7 +74,10 @@ def test_a_run_that_was_cut_short_gives_the_budget_that_would_finish():
 
 @pytest.mark.parametrize(
     ("after", "words"),
-    [(10, "removes 75% of the failures. For the rest, suspect"), (0, "removes all 40 failures.")],
+    [
+        (10, "against 40 of 1,000 with it on. For the rest, suspect"),
+        (0, "With FMA off, 0 of 1,000 new trials failed"),
+    ],
 )
 def test_the_fmad_note_gives_the_share_the_flag_and_the_alternative(after, words):
     switched = Switched(("-ffp-contract=off",), Count(40, 1000), Count(after, 1000), (0,))

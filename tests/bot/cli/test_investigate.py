@@ -40,7 +40,7 @@ def test_apply_writes_the_patch_after_the_cause_the_diff_the_proof_and_the_evide
     done = investigate(project, "test_it.py::test_it", "--apply")
     places = [
         done.stdout.index(words)
-        for words in ("fails on every run.", "What to do:", "+++ b/", "How it was tested", "Evidence")
+        for words in ("fails every time.", "What to do:", "+++ b/", "How it was proven", "Evidence")
     ]
     assert places == sorted(places)
     assert "\x1b" not in done.stdout

@@ -53,7 +53,7 @@ def test_a_name_picks_among_the_suspects_or_goes_to_the_runner_as_typed(
     ("after", "words"),
     [
         (reran(0, 100_000), "**is fixed.**"),
-        (reran(0, 20_000), "It takes 50,000 clean runs to show a fix"),
+        (reran(0, 20_000), "It takes 50,000 clean trials to show a fix"),
         (reran(3, 100_000), "still fails"),
         (reran(3, 100_000, SHAPE), "not in the way that it did in CI"),
         (reran(0, 100_000).model_copy(update={"devices": (A100,)}), "on other hardware"),

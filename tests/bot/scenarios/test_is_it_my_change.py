@@ -95,7 +95,7 @@ def test_code_from_elsewhere_gives_no_verdict_and_names_the_setting(bot, pr, run
     runner.answer(reran(100, 10_000).model_copy(update=stale))
 
     assert "It could not be compared with the base." in pr.findings
-    assert "loaded other code" in row(pr.findings, "test_sum")
+    assert "did not load this commit's code" in row(pr.findings, "test_sum")
     assert "Add a `build` command" in pr.findings
     assert runner.claim() is None
 
@@ -215,7 +215,7 @@ def failing_at(**lines):
     [
         (failing_at(line30=(5, 6)), "broken by this pull request."),
         (failing_at(line28=(5, 6)), "broken by this pull request."),
-        (failing_at(line10=(1, 2), line28=(5, 6)), "already failing."),
+        (failing_at(line10=(1, 2), line28=(5, 6)), "also failed without this pull request."),
     ],
 )
 def test_another_check_that_failed_on_the_base_does_not_clear_the_change(bot, pr, runner, base, answer):

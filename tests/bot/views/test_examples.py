@@ -163,11 +163,12 @@ def test_it_takes_three_failures_to_make_a_table(bot, pr, runner, count):
     assert ("| --- |" in pr.findings) == (count == 3)
 
 
-def test_the_comment_and_a_reply_link_to_the_jobs_while_any_is_unfinished(github, tmp_path):
+@pytest.mark.parametrize("command", ["rerun", "fix", "audit test_sum"])
+def test_the_comment_and_a_reply_link_to_the_jobs_while_any_is_unfinished(github, tmp_path, command):
     repo = github.create_repository()
     pr = repo.open_pull()
     with SteppedBot(github, tmp_path, NUMFLAKE_PUBLIC_URL="https://bot.example") as bot:
-        bot.deliver(red(pr), pr.comment("/flaky rerun"))
+        bot.deliver(red(pr), pr.comment(f"/flaky {command}"))
         assert all("/jobs?pull=1" in text for text in (pr.findings, pr.replies[0]))
 
         bot.deliver(pr.comment("/flaky cancel"))
