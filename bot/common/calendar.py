@@ -2,9 +2,10 @@
 
 from datetime import UTC, datetime, timedelta
 from datetime import date as Date
+from typing import Literal, get_args
 
-from bot.common.repository_settings import DAYS
-
+Day = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "never"]
+DAYS: tuple[str, ...] = get_args(Day)
 DAY = 24 * 3600
 WEEK = 7 * DAY
 

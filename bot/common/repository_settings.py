@@ -5,21 +5,20 @@ import json
 import re
 import tomllib
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from analyzers.errors import InputError
 from analyzers.triage import CaseName
+from bot.common.calendar import Day
 from gpu_runner.protocol import Recipe
 
 PATH = ".github/numflake.toml"
 MAX_BYTES = 64 * 1024
 REPORT_WORD = re.compile(r"(junit|test|report|result)s?")
 
-Day = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday", "never"]
-DAYS: tuple[str, ...] = get_args(Day)
 Strings = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 
 

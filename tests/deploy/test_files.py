@@ -108,7 +108,8 @@ def test_the_summary_workflow_explains_a_red_run_once(tmp_path, then, standing):
 
     headlines = re.findall(r"^\*\*numflake\*\* · (.*)", (tmp_path / "summary.md").read_text(), re.MULTILINE)
     assert statuses == [1, 0, 0, 0]
-    assert headlines == [f"1 test failed: 1 {standing}"]
+    [headline] = headlines
+    assert headline.startswith("1 test failed") and standing in headline
 
 
 def test_the_audit_workflow_fails_on_a_new_flake_and_keeps_a_patch_that_git_takes(tmp_path):

@@ -1,9 +1,13 @@
 """Each system's variables, for two shards of a job, a retry of the first, and that job in the next build."""
 
+import itertools
+
 import pytest
 
 from bot.cli.ci_variables import describe_job
-from bot.store.runs import Run
+from bot.findings.retries import passed_again
+from bot.store import database, runs
+from bot.store.runs import RunFacts
 from bot.store.uploads import Upload
 
 SHA = "a" * 40
@@ -52,28 +56,45 @@ SYSTEMS = {
 }
 
 
-def run_of(variables):
-    upload = Upload(**describe_job(variables), received_at=0)
-    assert (upload.commit, upload.pull) == (SHA, 7)
-    return Run.model_construct(
-        sha=upload.commit, merge_sha=None, workflow=upload.job, build=upload.build or ""
-    )
+@pytest.fixture
+def is_retry(tmp_path):
+    """Whether a job that passes counts as a retry of one that failed before it."""
+    db, commits = database.prepare(tmp_path), itertools.count()
+
+    def add(variables, sha, passed):
+        upload = Upload(**describe_job(variables), received_at=0)
+        assert (upload.commit, upload.pull) == (SHA, 7)
+        facts = {
+            "external_id": f"{sha}/{passed}",
+            "attempt": 1,
+            "workflow": upload.job,
+            "title": "",
+            "pull": 7,
+        }
+        facts |= {"sha": sha, "passed": passed, "created_at": int(passed), "finished_at": 1, "seconds": 1}
+        return runs.add(db, 1, RunFacts(**facts, url=None, build=upload.build or ""))
+
+    def is_retry(later, failed):
+        sha = str(next(commits))
+        run = add(failed, sha, False)
+        add(later, sha, True)
+        return passed_again(db, run)
+
+    return is_retry
 
 
 @pytest.mark.parametrize("system", SYSTEMS)
-def test_a_shard_is_no_retry_but_a_retry_and_a_rebuild_are(system):
-    job, *changes = SYSTEMS[system]
-    shard, retry, rebuild = (run_of(job | change) for change in changes)
+def test_a_shard_is_no_retry_but_a_retry_and_a_rebuild_are(system, is_retry):
+    job, shard, retry, rebuild = SYSTEMS[system]
 
-    assert not shard.repeats(run_of(job))
-    assert retry.repeats(run_of(job)) and rebuild.repeats(run_of(job))
+    assert [is_retry(job | change, job) for change in (shard, retry, rebuild)] == [False, True, True]
 
 
 @pytest.mark.parametrize("system", ["GitLab", "Buildkite", "Azure", "Travis"])
-def test_shards_that_are_retried_singly_are_jobs_of_their_own(system):
+def test_shards_that_are_retried_singly_are_jobs_of_their_own(system, is_retry):
     job, shard, retry, _ = SYSTEMS[system]
 
-    assert not run_of(job | retry).repeats(run_of(job | shard))
+    assert not is_retry(job | retry, job | shard)
 
 
 def test_a_projects_own_build_number_does_not_pass_for_jenkins():
