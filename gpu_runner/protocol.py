@@ -136,6 +136,8 @@ class Outcome(Message):
     code_from_commit: bool | None = None
     # Those that did not, with the files that they came from.
     foreign_modules: dict[str, str] = {}
+    # The commit's dependency files with their hashes, where no command installs what they name.
+    uninstalled: dict[str, str] | None = None
     devices: tuple[Device, ...] = ()
     problem: Problem | None = None
     # One sentence on the problem, and the end of the log where there is one.

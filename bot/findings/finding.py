@@ -185,7 +185,8 @@ class Finding:
         attribution = self._compared()
         if attribution is Attribution.FAILED_BEFORE and not self.base_accounts_for_it:
             return Attribution.NOT_COMPARED if self.head else self._without_the_head()
-        if attribution is Attribution.FAILED_BEFORE and (self.commoner_in_ci or self.bug_may_be_new):
+        doubts = (self.commoner_in_ci, self.bug_may_be_new, self.untried_dependencies)
+        if attribution is Attribution.FAILED_BEFORE and any(doubts):
             return Attribution.NOT_COMPARED
         # Failing now and then on the base is not yet "flaky": a rare bug does that too.
         if attribution is Attribution.FAILED_BEFORE and self.investigation and self.investigation.flaky:
@@ -224,6 +225,12 @@ class Finding:
             if side == "head" and any(one.cause is not Cause.BUG for one in found.faults)
             for fault in found.faults
         )
+
+    @property
+    def untried_dependencies(self) -> bool:
+        """The change edits a dependency file, yet both sides ran with the same libraries."""
+        head, base = (side and side.outcome.uninstalled for side in (self.head, self.base))
+        return None not in (head, base) and head != base
 
     def _compared(self) -> Attribution:
         head, base = self.head, self.base

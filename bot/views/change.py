@@ -92,6 +92,11 @@ def reason(finding: Finding) -> str:
         return "The failures are too few to tell a real difference from chance."
     if finding.bug_may_be_new:
         return "The base is flaky too, but its reruns did not show this bug."
+    if finding.untried_dependencies and base and base.tally.failures:
+        return (
+            "The base fails too, but this pull request edits a dependency file, and the runner installs"
+            " nothing. To compare the two sets of libraries, give `setup` in `.github/numflake.toml`."
+        )
     return _too_large(finding) or _too_common(finding) or _no_comparison(finding)
 
 

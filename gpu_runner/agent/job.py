@@ -81,7 +81,7 @@ class JobRun:
         )
         if self._outcome.tested_commit != preparation.commit:
             # Seeds that ran at another commit say nothing of this one.
-            self._outcome = Outcome(tested_commit=preparation.commit)
+            self._outcome = Outcome(tested_commit=preparation.commit, uninstalled=preparation.uninstalled)
         known, resumed = EarlierResults(self._work, preparation, self._gpus.devices), self._outcome.rerun
         if not self._work.screen and (answer := known.answer()):
             self._outcome = answer

@@ -42,6 +42,7 @@ _OUTAGE = re.compile(
     "|Connection (refused|reset|timed out)|Read timed out|Bad Gateway|Service Unavailable|Gateway Time-?out"
     r"|too many 5\d\d error"
 )
+_MANUAL = re.compile(r"(^|/)docs?/")
 # Notes on a cached environment whose set-up command also installs or builds the project.
 _TIED_TO_COMMIT = ["tied to its commit"]
 _READS: TypeAdapter[set[str] | None] = TypeAdapter(set[str] | None)
@@ -98,6 +99,12 @@ class Preparation:
         """As the store gives them, by their paths from the folder that the tests run in."""
         texts = self._store.earlier_texts(self.commit, base)
         return {os.path.relpath(path, self._recipe.directory): text for path, text in texts.items()}
+
+    @property
+    def uninstalled(self) -> dict[str, str] | None:
+        """With no `setup` or `build`, every commit gets the runner's own libraries, whatever it asks for."""
+        files = self._project.dependencies.items()
+        return None if self._has_env else {path: blob for path, blob in files if not _MANUAL.search(path)}
 
     def changed_since(self, commit: str) -> dict[str, str] | None:
         """As the store gives them. None where that commit is no longer there."""

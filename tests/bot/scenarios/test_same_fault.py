@@ -111,3 +111,13 @@ def test_an_old_flake_does_not_clear_a_change_of_a_rare_bug_beside_it(
 
     [finding] = findings_on(bot, repo, pr)
     assert (finding.real_bug, finding.clears_change) == (True, cleared)
+
+
+@pytest.mark.parametrize(("on_head", "cleared"), [({"requirements.txt": "old"}, True), ({}, False)])
+def test_a_change_to_dependencies_that_were_never_installed_is_not_cleared(bot, pr, runner, on_head, cleared):
+    bot.deliver(red(pr))
+    sides = (on_head, {"requirements.txt": "old"})
+    runner.answer(*(reran(100, 10_000).model_copy(update={"uninstalled": files}) for files in sides))
+
+    assert ("not because of this pull request" in pr.findings) is cleared
+    assert ("edits a dependency file" in pr.findings) is not cleared

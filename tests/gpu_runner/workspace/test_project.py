@@ -5,7 +5,7 @@ import pytest
 from gpu_runner.workspace.git import GitStore
 from gpu_runner.workspace.project import read_project
 from gpu_runner.workspace.provenance import Provenance, installed_modules
-from tests.support.workspaces import needs_sandbox, prepare, write_files
+from tests.support.workspaces import make_host, needs_sandbox, preparation, prepare, write_files
 
 
 @pytest.fixture
@@ -81,3 +81,11 @@ def test_a_committed_binary_may_be_older_than_its_sources_until_a_build_runs(ori
     origin.commit({"ops/__init__.py": "", "ops/_fast.so": "old", "fast.c": "new"})
     workspace = prepare(host, origin.source(), build=build)
     assert workspace.provenance.judge({"ops._fast": str(workspace.cwd / "ops/_fast.so")})[0] is verdict
+
+
+def test_dependency_files_count_as_uninstalled_only_without_commands(origin, tmp_path):
+    origin.commit({"requirements.txt": "numpy==2.1", "docs/requirements.txt": "sphinx", "ops.py": ""})
+    host = make_host(tmp_path / "work")
+
+    assert list(preparation(host, origin.source()).uninstalled) == ["requirements.txt"]
+    assert preparation(host, origin.source(), setup="true").uninstalled is None
