@@ -120,3 +120,5 @@ class Investigation:
     advice: str = ""
     # The seconds that another investigation needs, where this one lacked only time.
     budget_needed: int | None = None
+    # The command that compiled the project, which another investigation needs too.
+    build: str | None = None

@@ -44,9 +44,10 @@ def headline(finding: Finding) -> str:
                 return f"{does}, but this pull request is not the cause."
             return f"{does}, {'and' if does == 'is flaky' else 'but'} not because of this pull request."
         return f"{does}, and fails in the same way without this pull request."
+    bug = ", and it shows a real bug" * finding.real_bug
     return {
-        Attribution.BROKEN: "is broken by this pull request.",
-        Attribution.WORSE: "fails more often because of this pull request.",
+        Attribution.BROKEN: f"is broken by this pull request{bug}.",
+        Attribution.WORSE: f"fails more often because of this pull request{bug}.",
         Attribution.NEW: f"is new in this pull request, and {does}.",
         Attribution.PENDING: f"{does}, and it is not known yet whether this pull request is the cause.",
     }.get(verdict, f"{does}, and this pull request may be the cause.")

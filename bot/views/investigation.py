@@ -6,7 +6,6 @@ from analyzers.changes import tally
 from analyzers.failures.model import Diagnosis
 from analyzers.investigations import Cause, FaultReport, Investigation
 from analyzers.rates import trials_to_show_fix
-from analyzers.reruns import RerunResult
 from bot.views.answer import Answer, Brief
 from bot.views.evidence import Evidence, brief_fix, say_fix
 from bot.views.rates import brief_rates, rate_sentences, what_it_did
@@ -100,7 +99,7 @@ def next_step(found: Investigation, evidence: Evidence, how_to_apply: str) -> tu
     is_wrong = found.cause in (Cause.BUG, Cause.BROKEN)
     advice = sentences(found.advice, is_wrong and "Do not loosen the check.") if found.advice else usual
     if found.budget_needed:
-        return f"{advice} This command gives it that time:", _with_budget(found.rerun, found.budget_needed)
+        return f"{advice} This command gives it that time:", _with_budget(found)
     if evidence.failing and found.cause not in (Cause.STABLE, Cause.DEVICE) and not found.flaky:
         lead, command = show_a_failure(evidence)
         return f"{advice} {lead}", command
@@ -121,14 +120,17 @@ def show_a_failure(evidence: Evidence) -> tuple[str, str | None]:
     return "No seed replays the failure, so this command runs enough trials to show it:", command
 
 
-def _with_budget(rerun: RerunResult, seconds: int) -> str:
+def _with_budget(found: Investigation) -> str:
     """`investigate` lifts pins and sets time limits by itself."""
-    options = list(rerun.replay_options)
+    options = list(found.rerun.replay_options)
     ours = options.index("--") if "--" in options else len(options)
     if "--timeout" in options[:ours]:
         del options[options.index("--timeout") : options.index("--timeout") + 2]
     options = [option for option in options if option != "--unpin"]
-    return shlex.join(["numflake", "investigate", rerun.test, "--budget", str(seconds), *options])
+    build = ["--build", found.build] if found.build else []
+    return shlex.join(
+        ["numflake", "investigate", found.test, "--budget", str(found.budget_needed), *build, *options]
+    )
 
 
 def other_faults(found: Investigation) -> tuple[str, ...]:

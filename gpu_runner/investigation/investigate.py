@@ -92,7 +92,8 @@ def investigate(
     if subject.command is not None:
         # The copy that it ran in is gone.
         written = replace(written, replay_options=replay_options(subject))
-    return report(evidence, written, rates.unpinned, margins.main_checks(), fix, replayed)
+    found = report(evidence, written, rates.unpinned, margins.main_checks(), fix, replayed)
+    return replace(found, build=build)
 
 
 def _mend(margins: Margins, inquiry: Inquiry) -> Fix | None:

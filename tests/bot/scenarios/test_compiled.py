@@ -88,5 +88,5 @@ def test_the_real_service_proves_a_fix_and_finds_a_planted_bug(github, tmp_path,
 
     assert "numflake has proven it" in row(innocent.findings, name)
     assert fix in innocent.findings
-    assert "this cause `bug`" in guilty.findings
+    assert "real bug" in row(guilty.findings, name)
     assert "```diff" not in guilty.findings
