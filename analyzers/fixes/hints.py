@@ -30,6 +30,9 @@ MORE_SAMPLES = Fix(
 def for_rounding(fault: RoundingFault) -> Fix:
     if fault.check.choices:
         return Fix("threshold_note", "compare the chosen scores", ties.ADVICE, None, False)
+    if fault.check.api == "doctest":
+        advice = "Round the value before it is printed."
+        return Fix("relative_tolerance", "round the printed value", advice, None, False)
     if fault.check.form != "close":
         advice = "Move the test's limit far enough to leave room for rounding."
         return Fix("relative_tolerance", "move the limit", advice, None, False)
@@ -47,7 +50,7 @@ def why_no_patch(sources: Sources, fault: RoundingFault) -> str:
     """For a fault that has no candidate."""
     check = fault.check
     if check.api == "doctest":
-        return "A doctest compares printed text, which has no bound. Round the value before it is printed."
+        return "A doctest compares printed text, which has no bound."
     if check.choices:
         return "No variable near the check holds the scores, so a patch cannot compare them."
     if not check.site or not check.is_measured or not fault.measured:

@@ -198,7 +198,7 @@ def test_a_doctest_that_prints_one_ulp_less(tmp_path):
     """
     result = run(tmp_path, source, "test_it.third", pytest_args=("--doctest-modules",))
     assert (result.cause, result.fix.patch) == ("tolerance", None)
-    assert "round the value" in result.fix.advice
+    assert "Round the value" in result.fix.advice
 
 
 def test_hypothesis_shows_its_falsifying_example(tmp_path):
