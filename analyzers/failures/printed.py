@@ -57,14 +57,14 @@ def judge_printed_values(raised: Raised) -> Kind:
         return Kind.TOLERANCE
     # A bare log may print any number; a test's own assertion prints those that failed it.
     is_a_check = raised.is_assertion and bool(raised.type or raised.frames)
-    if (compares or is_a_check) and (is_precise or is_a_check) and _has_close_pair(floats):
+    measures = _MEASURED_ERROR.search(message) or AGREEMENT.search(message)
+    if (compares or measures or is_a_check) and (is_precise or is_a_check) and _has_close_pair(floats):
         return Kind.TOLERANCE
     # C prints a whole float without its point.
     if compares and is_precise and _has_close_pair(floats | set(_WHOLE.findall(message))):
         return Kind.TOLERANCE
     if raised.is_assertion and compares and is_precise and len(floats) > 1:
         return Kind.TOLERANCE
-    measures = _MEASURED_ERROR.search(message) or AGREEMENT.search(message)
     return Kind.TOLERANCE if measures and raised.is_assertion and (compares or is_a_check) else Kind.OTHER
 
 

@@ -120,3 +120,14 @@ def test_a_two_megabyte_line_does_not_hide_the_error():
 )
 def test_only_errors_that_ruin_the_context_are_sticky(text, sticky):
     assert is_sticky(text) is sticky
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("Error: the deviation of 7.5012 from 7.5 is 0.0012", "tolerance"),
+        ("Error: the driver is 7.5012, and the toolkit 7.5", "other"),
+    ],
+)
+def test_two_close_floats_and_their_measured_difference_need_no_assertion(text, kind):
+    assert diagnose(text).kind == kind
