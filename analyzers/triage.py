@@ -70,6 +70,8 @@ class Triage:
     # Failed tests past the limit on diagnoses: they count in `failed`, but are not in `failures`.
     unlisted: int = 0
     reports: int = 0
+    # Those of them that were cut off or damaged, and read only up to that place.
+    fragments: int = 0
     # One sentence for each report that is well formed, but is from a run that was interrupted.
     unfinished: tuple[str, ...] = ()
     # The reports whose last test failed, as when a run stops at its first failure.
@@ -105,6 +107,7 @@ class Triage:
             seconds=sum(part.seconds for part in parts),
             unlisted=sum(part.unlisted for part in parts),
             reports=sum(part.reports for part in parts),
+            fragments=sum(part.fragments for part in parts),
             unfinished=tuple(sentence for part in parts for sentence in part.unfinished),
             ended_on_failure=tuple(source for part in parts for source in part.ended_on_failure),
             doubtful=tuple(sentence for part in parts for sentence in part.doubtful),

@@ -240,7 +240,8 @@ class Input:
         except Unreadable:
             # The failures before the damage are true. Passes alone would look like a green run.
             if self._keeps_fragments and (tally.failed or tally.failures):
-                self.reports.append(replace(mark_broken_environment(tally.result()), unfinished=()))
+                found = mark_broken_environment(tally.result())
+                self.reports.append(replace(found, unfinished=(), fragments=1))
             raise
         self.reports.append(mark_broken_environment(tally.result()))
 

@@ -35,3 +35,5 @@ def triage(reports: tuple[str, ...], as_json: bool, markdown: bool) -> None:
         click.echo(f"{render_local(result)}\n".encode())
     else:
         show_triage(result)
+    if 0 < result.reports == result.fragments:
+        raise SystemExit(2)

@@ -97,6 +97,20 @@ def test_an_unreadable_report_gets_one_sentence_and_exit_2(tmp_path):
     )
 
 
+def test_a_cut_off_report_gives_its_failures_and_still_counts_as_bad_input(tmp_path):
+    whole = suite(case("test_a", "assert 2.0 == 1.0 ± 0.5"), case("test_b"))
+    (tmp_path / "cut.xml").write_text(whole[: whole.index("test_b")], encoding="utf-8")
+    (tmp_path / "whole.xml").write_text(whole, encoding="utf-8")
+
+    alone = numflake("triage", "cut.xml", cwd=tmp_path)
+    assert (alone.returncode, "test_a" in alone.stdout, "cut.xml is cut off" in alone.stderr) == (
+        2,
+        True,
+        True,
+    )
+    assert numflake("triage", "cut.xml", "whole.xml", cwd=tmp_path).returncode == 0
+
+
 def test_a_terminal_without_unicode_still_gets_the_answer(tmp_path):
     (tmp_path / "junit.xml").write_text(suite(case("test_λ", "assert 2.0 == 1.0 ± 0.5")), encoding="utf-8")
     result = numflake("triage", "junit.xml", cwd=tmp_path, env={"PYTHONIOENCODING": "ascii"})
