@@ -232,7 +232,8 @@ def _judge_expression(expression: str, message: str) -> Kind:
         ">" in expression and AGREEMENT.search(expression)
     ):
         return breach
-    if "==" in expression and _SIZED.search(expression):
+    # A chain such as `len(a) == len(b) > 0` also fails where both are empty.
+    if "==" in expression and _SIZED.search(expression) and not expression.endswith("> 0"):
         return Kind.SHAPE_MISMATCH
     if re.search(r"equals?[( :]|==", expression) and _FLOAT.search(ARGUMENTS.sub("", message)):
         return breach

@@ -107,6 +107,12 @@ _FORMS = [
         rf"(?i)expected{_SAYS}(?P<right>{_FLOAT})[^\d]{{1,24}}?"
         rf"\b{_OBSERVED}{_SAYS}(?P<left>{_FLOAT})",
     ),
+    # C prints a whole float without its point. A long fraction tells the result from a version or a setting.
+    (
+        "xpected",
+        rf"(?i)expected{_SAYS}(?P<right>-?\d{{1,15}}),? (?:but )?{_OBSERVED}{_SAYS}"
+        rf"(?=-?\d+(?:\.\d{{4}}|(?:\.\d+)?e-))(?P<left>{_FLOAT})",
+    ),
 ]
 _SCALAR = re.compile(
     rf"(?P<call>[\w.]{{1,30}}\( ?\[{{0,4}})?(?P<value>{VALUE})(?:f0|[fFdDLlu])?"

@@ -126,6 +126,9 @@ FAULTS = (
         """error no device; invalid device ordinal; invalid device id; error invalid device;
         busy or unavailable; devices unavailable; is available() is false; unable to initialize backend;
         no supported devices; gpu device not found; no devices were found""",
+        # OpenCL and SYCL.
+        ("device", r"(?:cl|pierror|resulterror)(?:devicenot(?:found|available)|invaliddevice(?!type|queue))"),
+        ("platform", r"platformnotfoundkhr|clgetplatformids.{0,30}-1001"),
         ("gpu", r"no(?:visible|supported|available|usable|cuda|hip|nvidia)?gpu(?!kernel|event|op|impl|mem)"),
         ("devicecount", r"devicecount\(\)is\d"),
         ("gpus", r"expected(?:atleast)?\d+gpus,?(?:but)?(?:found|got)"),
@@ -141,7 +144,8 @@ FAULTS = (
         Kind.GPU_ENVIRONMENT, "built without GPU support",
         """use cuda=1 to enable; have nccl built; arguments from the 'cuda' backend;
         compiled with different cuda""",
-        ("with", rf"(?:not(?:compiled|built|linked)with|(?:compiled|built)without){_PLATFORM}"),
+        ("with", rf"(?:not(?:compiled|built|linked)with(?:supportfor)?|(?:compiled|built)without)"
+         rf"{_PLATFORM}"),
         ("notenabled", rf"{_PLATFORM}(?:support|runtime|backend)?(?:is|was)?notenabled"),
     ),
     _fault(
@@ -240,7 +244,8 @@ _ABOUT_A_GPU = Wording(
     unspecified launch; device-side; requested for launch; in an error state; invalid device;
     invalid configuration argument; xlaruntimeerror; jaxruntimeerror; invalid __global__; invalid __shared__;
     dnn library; mps backend; nvjitlink; rmm failure; outofmemoryerror: out of memory allocating;
-    ur_result_error; no devices were found""",
+    ur_result_error; pi_error_; cudbg_exception; no devices were found""",
+    ("cl", r"\bcl(?:_device_not|_invalid_device|_platform_not|getplatformids)"),
     ("hip", r"\bhip"),
     ("unsupported arch", r"\.cuh?:"),
     ("blas ", r"\bblas \w+ launch"),

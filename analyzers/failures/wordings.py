@@ -37,6 +37,7 @@ _OUT_OF_MEMORY = Wording(
     """bad_alloc; bad allocation; memory exhausted; paging file is too small""",
     ("memory", r"out ?of ?(?:\w+ ?)?memory|(?:not enough|insufficient|no available) (?:\w+ )?memory"),
     ("alloc", rf"{FAILED_TO} allocat|(?:allocation|malloc)(?: of \d+ bytes)? fail"),
+    ("alloc", r"allocat(?:ing|ion of) [\d.]+ ?(?:bytes|[kmg]i?b)(?: (?:of|on|in) [\w ]{1,40})? failed"),
     ("oom", r"\boom(?:[ _-]?kill| when)"),
     ("memoryerror", r"(?m)^[\w.]{0,80}memoryerror\b"),
 )
@@ -197,6 +198,8 @@ _TOLERANCE = Wording(
     ("tol", r"(?:outside|not within|beyond|above|out of) (?:the |of )?(?:\w+ )?[ar]?tol"),
     ("close", r"\bnot close|allclose(?: ?[=:] ?false|(?: check)? failed)"),
     ("tol=", r"check\w* failed[^\n]{0,60}\b[ar]tol=\d"),
+    # A helper that compares, and whose last argument is its bound.
+    ("e-", r"\bcheck \w*(?:compare|equal)\w*\(.{1,200}, ?\d(?:\.\d+)?e-\d+f?\)\W{1,4}(?:has )?failed"),
     ("between", r"(?:error|difference) between [^\n]{1,200} is \d\S*\s+which is (?:larger|greater) than"),
     ("within", r"within \S{1,30} (?:places|delta|ulps?)"),
     ("abs; rel", r"(?:max|maximum|greatest|largest)\.?[ _](?:abs|rel)\w*\.?[ _](?:diff|err)"),
