@@ -13,6 +13,8 @@ FEWEST_TRIALS = 20
 _SIGNIFICANT = 4.5
 # In standard deviations. Sound estimators, such as a sample's standard deviation, have less bias than this.
 _NOTABLE_BIAS = 0.25
+# In standard errors: a one-sided 95% bound.
+_RULED_OUT = 1.645
 # The error of a statistic goes as the count to the power of -0.5. A dropped or miscounted element goes as -1.
 _POWERS = (0.35, 0.75)
 _TRIALS_FOR_A_POWER = 150
@@ -92,7 +94,7 @@ class Noise:
         shares_samples = spread.mean_error < _OWN_SCATTER * spread.scatter
         if self.fault.in_command:
             # No sample count is raised, so only an estimate that is centred on a constant passes for noise.
-            is_centred = spread.residuals and not any(_stands_out(one, 0) for one in spread.residuals)
+            is_centred = spread.residuals and all(map(_is_centred, spread.residuals))
             if shares_samples or self.size < _COARSE:
                 return False
             return (
@@ -181,3 +183,9 @@ class Noise:
 def _stands_out(moments: Moments, deviations: float) -> bool:
     least = max(deviations, _SIGNIFICANT / math.sqrt(moments.count))
     return abs(moments.mean) > least * moments.deviation
+
+
+def _is_centred(moments: Moments) -> bool:
+    """A notable bias has to be ruled out, since too few trials show none either."""
+    most = abs(moments.mean) + _RULED_OUT * moments.deviation / math.sqrt(moments.count)
+    return most <= _NOTABLE_BIAS * moments.deviation and not _stands_out(moments, 0)

@@ -14,8 +14,8 @@ from gpu_runner.experiments.instruments import Instruments
 
 SAMPLE_TRIALS = 1500
 FEWEST_SAMPLED = 40
-# With fewer experiments to go by, more rests on the shape of the margins.
-SAMPLED_IN_A_COMMAND = 200
+# With fewer experiments to go by, more rests on the shape of the margins, and on their mean.
+SAMPLED_IN_A_COMMAND = 1000
 STUDIED_SEEDS = 8
 # One build serves any number of inputs, and a rare bug may hide among those of a flake.
 STUDIED_IN_A_COMMAND = 40
@@ -111,13 +111,14 @@ class Margins:
     def _observe(self, ahead: Sequence[int], fewest: int = 0) -> tuple[list[Observation], list[Observation]]:
         """These seeds and then consecutive ones; and the latter alone."""
         executor, fewest = self.executor, max(FEWEST_SAMPLED, fewest)
-        if self.evidence.command:
-            fewest = max(fewest, min(SAMPLED_IN_A_COMMAND, executor.fitting(executor.left / 6)))
-        usual = executor.seeds(max(min(SAMPLE_TRIALS, self.studied.seeds_tried), fewest))
+        wanted = max(fewest, SAMPLED_IN_A_COMMAND if self.evidence.command else 0)
+        usual = executor.seeds(max(min(SAMPLE_TRIALS, self.studied.seeds_tried), wanted))
+        patience = executor.left / 6
         plan = [_LOOK_BEHIND] * len(ahead) + [{**_LOOK_BEHIND, "selective": True}]
 
         def is_enough(count: Count, seconds: float) -> bool:
-            return count.trials >= len(ahead) + fewest and seconds > executor.leisure
+            needed = fewest if seconds > patience else wanted
+            return count.trials >= len(ahead) + needed and seconds > executor.leisure
 
         seen = self.instruments.observe([*ahead, *usual], 0.3, plan, until=is_enough)
         return seen, [one for one in seen if one.position >= len(ahead)]

@@ -1,4 +1,5 @@
 import random
+from statistics import NormalDist
 
 import pytest
 
@@ -34,6 +35,18 @@ def test_a_bias_that_more_samples_would_hide_is_a_bug():
     after = normal(400, ROOT, bias=0.4)
     assert not any(one.failed for one in after)
     assert judged(normal(1500, 1, bias=0.4), after) == "bias"
+
+
+@pytest.mark.parametrize(
+    ("bias", "trials", "rule"),
+    [(0.0, 200, "sampling"), (0.1, 200, "sampling"), (0.2, 200, "undecided"), (0.2, 1000, "undecided")],
+)
+def test_a_command_s_estimate_is_noise_only_once_a_notable_bias_is_ruled_out(bias, trials, rule):
+    errors = [0.01 * NormalDist(bias).inv_cdf((step + 0.5) / trials) for step in range(trials)]
+    sample = [check(error, desired=1.0, bound=0.023) for error in errors]
+    failing = [study(one, wide=1) for one in sample if one.failed][:5]
+
+    assert rules(fault(*failing, sample=sample, scalings=[], in_command=True)) == [rule]
 
 
 def test_a_bias_in_an_error_without_a_sign_shows_as_shrinking_too_slowly():
