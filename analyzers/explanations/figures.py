@@ -22,7 +22,7 @@ _TRAITS = {
     "size": ("has {} elements", "has {} elements"),
     "value": ("is {}", "is {}"),
 }
-_NOT_NAMES = ("compiled code", "the checked value")
+_NOT_NAMES = ("compiled code", "the code under test", "the checked value")
 _FEWEST_INPUTS = 3
 _MOST = 0.75
 _APART = 1.5

@@ -221,12 +221,14 @@ def _demotion(case: Case) -> Words:
         one.study.widened for one in case.inputs if one.study.widened and one.study.widened.demotion
     )
     assert widened.demotion
-    narrow, dtype, where = widened.demotion[0], case.inputs[0].study.dtype, place(widened.demotion[1:])
+    (narrow, path, line), dtype = widened.demotion, case.inputs[0].study.dtype
+    # A compiled file is widened whole, so no line is known.
+    where = f"at {place((path, line))}" if line else f"in {code(path)}"
     return Words(
         f"the code drops to {narrow}",
-        f"The test works in {dtype}, but the code drops to {narrow} at {where}. The error disappears when it"
+        f"The test works in {dtype}, but the code drops to {narrow} {where}. The error disappears when it"
         f" does not.{_size(case)}",
-        f"Keep {dtype} at {where}.",
+        f"Keep {dtype} {where}.",
     )
 
 

@@ -64,7 +64,7 @@ class CompiledPatchSearch:
             # A patch outside the working folder would not apply from it.
             if sides is None or sides.source.path.startswith(".."):
                 return None
-            if not is_test_code(sides):
+            if not is_test_code(sides.source):
                 self.objection = "The check is in the code under test, and a patch changes only test code."
                 return None
             whole = (replace(one, texts={**texts, **one.texts}) for one in candidates(sides, fault))

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from analyzers.fixes.bounds import size_bounds
 from analyzers.fixes.candidates import error_size
 from analyzers.fixes.compiled.sides import Sides, constant_value
+from analyzers.fixes.compiled.syntax import Source
 from analyzers.fixes.compiled.tolerance import Rewriting
 from analyzers.fixes.compiled.widening import reference_in_double
 from analyzers.fixes.faults import RoundingFault
@@ -15,9 +16,9 @@ _FRAMEWORKS = re.compile(r"gtest|gmock|catch2?[/._]|boost/test|junit|testng|scal
 _TEST_PATH = re.compile(r"(?i)test|spec|suite")
 
 
-def is_test_code(sides: Sides) -> bool:
+def is_test_code(source: Source) -> bool:
     """An assert inside the code under test is that code's own, and not ours to loosen."""
-    return bool(_TEST_PATH.search(sides.source.path) or _FRAMEWORKS.search(sides.source.text))
+    return bool(_TEST_PATH.search(source.path) or _FRAMEWORKS.search(source.text))
 
 
 def candidates(sides: Sides, fault: RoundingFault) -> Iterator[Candidate]:

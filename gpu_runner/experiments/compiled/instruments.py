@@ -1,6 +1,7 @@
 """Observes a command's trials: through a probed build where there is one, and else by what failures print."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -16,9 +17,9 @@ from analyzers.investigations import Count
 from analyzers.reruns import RerunResult
 from gpu_runner.experiments.compiled import readings
 from gpu_runner.experiments.compiled.printed import printed_check, thrown_in, with_likely_bounds
-from gpu_runner.experiments.compiled.probing import recording
+from gpu_runner.experiments.compiled.probing import perturbing, recording
 from gpu_runner.experiments.compiled.readings import Array, Probed
-from gpu_runner.experiments.compiled.scratch_build import ScratchBuild
+from gpu_runner.experiments.compiled.scratch_build import ScratchBuild, is_vendored
 from gpu_runner.experiments.instruments import Instruments, Variant
 from gpu_runner.trials import records
 from gpu_runner.trials.subject import Subject
@@ -29,6 +30,8 @@ _MOST_BYTES = 512 << 20
 _FATAL = (Kind.CRASH, Kind.TIMEOUT)
 # The probe's own verdict may differ from the framework's by a rounding of the bound.
 _AT_THE_BOUND = 0.99
+_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
+_MOST_HEADERS = 100
 # A file, and a comparison's position among those in it. Neither a patch nor an experiment changes that.
 Place = tuple[str, int]
 
@@ -48,6 +51,7 @@ class CommandInstruments(Instruments):
         self._failing = {*studied.failing_seeds, *(seed for group in studied.groups for seed in group.seeds)}
         self._has_recorded = False
         self._calibrated: set[Place] = set()
+        self._probes_headers = True
 
     @property
     def in_place(self) -> Subject:
@@ -177,7 +181,32 @@ class CommandInstruments(Instruments):
                 return None
             source = next(iter(found.values())).source
             edits[path] = recording(source, {n: sides.comparison for n, sides in found.items()}, is_widened)
-        return self.scratch.built_with(edits)
+        headers = self._drawing_headers(texts, is_widened) if self._probes_headers else {}
+        subject = self.scratch.built_with({**edits, **headers})
+        if subject is None and headers and not texts:
+            # The probe does not fit every header, such as one that C includes too.
+            self._probes_headers = False
+            return self.scratch.built_with(edits)
+        return subject
+
+    def _drawing_headers(self, texts: Texts, is_widened: bool) -> Texts:
+        """Fixtures and helpers that the checks' files include often draw the inputs."""
+        edits = {}
+        for path in self._included_by(sorted({path for path, _ in self.probed})):
+            text = texts.get(path) or self.project.read([path]).get(path, "")
+            if "_distribution" in text and (new := perturbing(Source(path, text), is_widened)):
+                edits[path] = new
+        return edits
+
+    def _included_by(self, paths: Sequence[str]) -> list[str]:
+        """The project's own headers, the nearest first."""
+        found = list(paths)
+        for path in found:
+            for name in _INCLUDE.findall(self.project.read([path]).get(path, "")):
+                header = self.scratch.find(name)
+                if header and header not in found and not is_vendored(header) and len(found) < _MOST_HEADERS:
+                    found.append(header)
+        return found[len(paths) :]
 
     def _named_by(self, diagnosis: Diagnosis) -> tuple[str | None, list[int]]:
         """The file that a failure names, and the comparisons on its line."""

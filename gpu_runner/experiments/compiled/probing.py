@@ -36,6 +36,12 @@ def recording(source: Source, comparisons: Mapping[int, Comparison], is_widened:
     return _with_probe(source, [*edits, *outside])
 
 
+def perturbing(source: Source, is_widened: bool) -> str | None:
+    """For a file without a check. None where it draws no random floats."""
+    draws = list(_perturbing(source, is_widened))
+    return _with_probe(source, draws) if draws else None
+
+
 def injecting(source: Source, values: Sequence[Node]) -> str:
     """These values are moved by an amount that the environment gives. The checks are the real ones."""
     before = f"{_probe_name(source)}injected("

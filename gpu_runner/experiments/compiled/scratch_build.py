@@ -16,6 +16,15 @@ from gpu_runner.experiments.scratch import Scratch, inside, scratch_copy
 from gpu_runner.trials.subject import Subject
 
 MOST_FILES = 20_000
+_VENDORED = re.compile(
+    r"(?i)(?:^|/)(?:third_?party|3rd_?party|vendor|extern(?:al)?|_?deps|g(?:oogle)?(?:test|mock)|catch2?"
+    r"|doctest|boost|eigen)(?:/|\.h)"
+)
+
+
+def is_vendored(path: str) -> bool:
+    """Other people's code, which no experiment edits."""
+    return bool(_VENDORED.search(path))
 
 
 class ScratchBuild:

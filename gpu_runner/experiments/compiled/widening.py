@@ -1,32 +1,33 @@
 """Builds a copy in double: all of it, the reference's sums alone, or every running sum."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from analyzers.causes.evidence import Evidence, Fault, Reading, Study, Widened
 from analyzers.causes.rounding import Input
+from analyzers.fixes.compiled.candidates import is_test_code
 from analyzers.fixes.compiled.syntax import Source
 from analyzers.fixes.compiled.widening import all_in_double, reference_in_double, sums_in_double
 from analyzers.fixes.languages import language_of
 from analyzers.fixes.patches import Texts
 from gpu_runner.experiments.compiled.instruments import CommandInstruments
 from gpu_runner.experiments.compiled.readings import is_a_float
+from gpu_runner.experiments.compiled.scratch_build import is_vendored
 from gpu_runner.experiments.instruments import reading_of, studies_of
 
 MOST_FILES = 500
-# Other people's code, which has both precisions already.
-_VENDORED = re.compile(
-    r"(?i)(?:^|/)(?:third_?party|3rd_?party|vendor|extern(?:al)?|_?deps|g(?:oogle)?(?:test|mock)|catch2?"
-    r"|doctest|boost|eigen)(?:/|\.h)"
-)
+# Each costs a build.
+_MOST_SUSPECTS = 3
 # One side must stay this near its old value, as a part of the data's scale, or the data were others.
 _SAME_DATA = 1e-3
+# As a part of the data's scale, about a hundred roundings in float; and the part of them that double leaves.
+_FLOAT_SIZED, _CURED = 1e-5, 1e-3
 
 
 def in_double(instruments: CommandInstruments, evidence: Evidence, faults: Sequence[Fault]) -> None:
     instruments.executor.stage("running in double")
     for fault in faults:
         _note_reference(instruments, fault)
+    _find_demotion(instruments, faults)
     studies = [
         study
         for study in _probed(instruments, faults)
@@ -61,6 +62,23 @@ def wider_sums(instruments: CommandInstruments, evidence: Evidence, faults: Sequ
             study.accumulated = reading
 
 
+def _find_demotion(instruments: CommandInstruments, faults: Sequence[Fault]) -> None:
+    """A test in double has an error of a float's size. Does it go when one file of the code keeps double?"""
+    inputs = [Input(study, fault) for fault in faults for study in _probed(instruments, [fault])]
+    far = [one for one in inputs if one.study.dtype == "float64" and one.is_far_above_the_floor]
+    far = [one for one in far if one.study.widened is None and one.ulps * one.epsilon < _FLOAT_SIZED]
+    texts = _everywhere(instruments, all_in_double) if far else {}
+    suspects = [path for path, text in texts.items() if not is_test_code(Source(path, text))]
+    for path in suspects if len(suspects) <= _MOST_SUSPECTS else ():
+        found = _readings(instruments, [one.study for one in far], {path: texts[path]}, "demotion")
+        for study, reading in found:
+            assert study.check
+            if reading and reading.actual is not None and abs(reading.residual) < _CURED * study.check.error:
+                study.widened = Widened(reading, demotion=("float32", path, 0))
+        if not (far := [one for one in far if one.study.widened is None]):
+            return
+
+
 def _probed(instruments: CommandInstruments, faults: Sequence[Fault]) -> list[Study]:
     return [study for study in studies_of(faults) if study.check and instruments.place_of(study.check)]
 
@@ -69,7 +87,7 @@ def _everywhere(instruments: CommandInstruments, edit: Callable[[Source], str]) 
     """In the files of the test's own platform. A project too large for that would not build anyway."""
     is_native = {language_of(path) == "cpp" for path, _ in instruments.probed}
     own = [path for path in instruments.scratch.paths if (language_of(path) == "cpp") in is_native]
-    own = [path for path in own if not _VENDORED.search(path)]
+    own = [path for path in own if not is_vendored(path)]
     texts = instruments.project.read(own) if len(own) <= MOST_FILES else {}
     return {path: new for path, text in texts.items() if (new := edit(Source(path, text))) != text}
 
@@ -118,4 +136,4 @@ def _note_leak(fault: Fault) -> None:
     if any(is_a_float(side) for side in zip(*sides, strict=True)):
         for study, reading in widened:
             assert study.check
-            study.widened = Widened(reading, leak=("a value of the check", *study.check.site[-1][:2]))
+            study.widened = Widened(reading, leak=("the checked value", *study.check.site[-1][:2]))

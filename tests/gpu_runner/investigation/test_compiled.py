@@ -108,6 +108,37 @@ def test_a_bug_behind_sum_pooling_s_flake_shows_in_the_printed_numbers_alone(run
     )
 
 
+MEAN = {
+    "mean.h": "inline double Mean(double a, double b, double c) { float sum = a + b + c; return sum / 3.0; }",
+    "draws.h": """#pragma once
+#include <random>
+inline double Draw() {
+  static std::mt19937 engine(std::atoi(std::getenv("TEST_SEED")));
+  return std::uniform_real_distribution<double>(0, 1)(engine);
+}
+""",
+    "fixture.h": '#include <gtest/gtest.h>\n#include "draws.h"\n',
+    "mean_test.cc": """#include "fixture.h"
+#include "mean.h"
+TEST(Stats, Mean) {
+  const double a = Draw(), b = Draw(), c = Draw();
+  EXPECT_NEAR(Mean(a, b, c), (a + b + c) / 3, 1.5e-8);
+}
+""",
+}
+
+
+@needs_googletest
+def test_a_header_s_draws_are_perturbed_and_a_float_in_double_code_is_named(run):
+    build = "g++ mean_test.cc -lgtest -lgtest_main -pthread -o mean_test"
+
+    found = run(Example(MEAN, "Stats.Mean", "./mean_test", build), 40)
+
+    assert [fault.headline for fault in found.faults] == ["real bug: the code drops to float32"]
+    assert "drops to float32 in `mean.h`" in found.explanation
+    assert next(one for one in found.experiments if one.name == "nudge").after.trials > 0
+
+
 @needs_scala
 def test_arange_gets_its_reference_in_double(run):
     found = run(ARANGE, 1500)
