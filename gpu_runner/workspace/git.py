@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -27,6 +27,7 @@ class GitStore:
     def __init__(self, path: Path, source: Source, token: str | None) -> None:
         self._path = path
         self._source = source
+        self._files: dict[str, dict[str, str]] = {}
         self._environment = _git_environment(source.clone_url, token)
         path.mkdir(parents=True, exist_ok=True)
         os.utime(path)
@@ -62,10 +63,12 @@ class GitStore:
         ):
             self._require(*command, cwd=target)
 
-    def files(self, commit: str) -> dict[str, str]:
+    def files(self, commit: str) -> Mapping[str, str]:
         """Each path in the commit, with the hash of its content."""
-        rows = (row.split("\t", 1) for row in self._require("ls-tree", "-rz", commit).split("\0") if row)
-        return {path: details.split()[2] for details, path in rows}
+        if commit not in self._files:
+            rows = (row.split("\t", 1) for row in self._require("ls-tree", "-rz", commit).split("\0") if row)
+            self._files[commit] = {path: details.split()[2] for details, path in rows}
+        return self._files[commit]
 
     def changes(self, before: str, after: str) -> dict[str, str]:
         """Each path that differs, with git's letter for how: `M` for its content or mode alone."""
