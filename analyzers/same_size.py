@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from analyzers.failures.model import Diagnosis
-from analyzers.investigations import Investigation
 from analyzers.quarantine.sizes import Sizes, sizes_of
 from analyzers.reruns import FailureGroup, largest_of
 
@@ -51,15 +50,10 @@ def match_sizes(failures: Sequence[Sizes], groups: Iterable[FailureGroup]) -> Si
     return SizeMatch(comparable, next(excesses, None))
 
 
-def is_same_check(one: Diagnosis, other: Diagnosis) -> bool:
+def of_same_check(groups: Iterable[FailureGroup], fault: Diagnosis) -> list[FailureGroup]:
+    return [group for group in groups if _is_same_check(group.diagnosis, fault)]
+
+
+def _is_same_check(one: Diagnosis, other: Diagnosis) -> bool:
     """Its line may have moved, but it has not been reworded."""
     return one.lineage == other.lineage if one.lineage and other.lineage else one.signature == other.signature
-
-
-def explains_failure(found: Investigation, diagnosis: Diagnosis, text: str) -> bool:
-    """Whether an investigation from elsewhere may stand for this failure. Not where neither has a size."""
-    reruns = filter(None, (found.rerun, found.unpinned_rerun))
-    groups = [
-        group for rerun in reruns for group in rerun.groups if is_same_check(group.diagnosis, diagnosis)
-    ]
-    return match_sizes([sizes_of(diagnosis, text)], groups).same

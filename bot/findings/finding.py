@@ -11,7 +11,7 @@ from analyzers.environments import Onset
 from analyzers.failures.model import Diagnosis
 from analyzers.investigations import Cause, Investigation
 from analyzers.reruns import RELIES_ON_ITS_DATA, FailureGroup, RerunResult
-from analyzers.same_size import Excess, SizeMatch, is_same_check
+from analyzers.same_size import Excess, SizeMatch, of_same_check
 from analyzers.triage import Failure
 from bot.findings.fault import Fault
 from bot.store.jobs import Side, StoredJob
@@ -111,7 +111,7 @@ class Finding:
         if (head := self.head) is None:
             # Nothing shows what the change did to the check, so only the very same one counts.
             alike = self.fault.groups(outcome, rerun)
-            return [group for group in alike if is_same_check(group.diagnosis, self.diagnosis)]
+            return of_same_check(alike, self.diagnosis)
         # The change may have reworded the check, so on the base the head's other faults tell it apart.
         others = changes.groups_unlike(head.rerun, self.diagnosis)
         others += self.fault.other_checks(head.outcome, head.rerun)

@@ -16,7 +16,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 from analyzers.agreement import fails_alike, trials_to_compare
 from analyzers.investigations import Investigation
 from analyzers.reruns import RerunResult
-from analyzers.same_size import SizeMatch, is_same_check, match_sizes
+from analyzers.same_size import SizeMatch, match_sizes, of_same_check
 from gpu_runner.protocol import Device, Outcome, Work
 from gpu_runner.workspace.cache import cache_key
 from gpu_runner.workspace.prepare import Preparation
@@ -153,15 +153,13 @@ class EarlierResults:
     def _saw_this_fault(self, outcome: Outcome) -> bool:
         """A rerun that never met CI's failure, or only far smaller ones, says nothing of its cause."""
         seen = self._work.seen
-        groups = _rerun_of(outcome).groups
-        met = seen is not None and any(is_same_check(one.diagnosis, seen.diagnosis) for one in groups)
+        met = seen is not None and bool(of_same_check(_rerun_of(outcome).groups, seen.diagnosis))
         return met and self._match(outcome).excess is None
 
     def _match(self, outcome: Outcome) -> SizeMatch:
         seen = self._work.seen
         assert seen
-        groups = (one for one in _rerun_of(outcome).groups if is_same_check(one.diagnosis, seen.diagnosis))
-        return match_sizes([seen.sizes], groups)
+        return match_sizes([seen.sizes], of_same_check(_rerun_of(outcome).groups, seen.diagnosis))
 
     def _names_a_changed_file(self, outcome: Outcome) -> bool:
         """Then its patch might not apply, or its line numbers be wrong."""

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sqlite_utils import Database
 
-from analyzers.same_size import is_same_check
+from analyzers.same_size import of_same_check
 from bot.common.calendar import WEEK
 from bot.findings.finding import Finding
 from bot.findings.fixed import MergedFix
@@ -61,7 +61,7 @@ def _explains(job: StoredJob, result: Result, fix: MergedFix | None, commit: str
     if not (finding and found and result.unexplained) or (fix and fix.predates(finding.run)):
         return False
     studied = finding.fault.groups_studied(job.so_far, found)
-    groups = [group for group in studied if is_same_check(group.diagnosis, finding.diagnosis)]
+    groups = of_same_check(studied, finding.diagnosis)
     size = finding.fault.match_sizes(groups)
     # Where no size is stated, another pull request's failure may be anything.
     ours = commit is None or job.sha == finding.run.sha
